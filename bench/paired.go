@@ -8,7 +8,8 @@ import (
 	"time"
 )
 
-// A loop runs n steps.
+// A loop runs n steps. Functions that make one are marked noinline: the compiler
+// inlines no call in the closure of an inlined function, as it would in a program's loop.
 type loop func(n int)
 
 // A cost is per step. Times are in nanoseconds, and cpu is the whole process's.
@@ -80,6 +81,7 @@ func paired(steps int, bare loop, loops ...loop) (base cost, added []cost) {
 		costs := make([]cost, len(loops))
 		for turn := range loops {
 			i := (round + 1 + turn) % len(loops)
+			loops[i](steps / 25) // a run that has stood idle keeps its next thousand steps singly, as no busy one does
 			costs[i] = measure(loops[i], steps)
 		}
 		base := costs[len(loops)-1]

@@ -87,6 +87,8 @@ func (p *promPeer) record(wait, took time.Duration, loss float64) {
 func (p *promPeer) plain(n int) { p.on(p.trainer)(n) }
 
 // on returns a loop that trains t, and records in p's metrics.
+//
+//go:noinline
 func (p *promPeer) on(t *trainer) loop {
 	return func(n int) {
 		last := time.Now()
@@ -111,6 +113,7 @@ func (p *promPeer) iterated(n int) {
 	}
 }
 
+//go:noinline
 func (p *promPeer) detailed(chained bool) loop {
 	return func(n int) {
 		last := time.Now()

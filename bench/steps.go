@@ -70,6 +70,7 @@ func batches(n int) iter.Seq[int] {
 	}
 }
 
+//go:noinline
 func (t *trainer) ours(run *instrument.Run) loop {
 	return func(n int) {
 		for range n {
@@ -80,6 +81,7 @@ func (t *trainer) ours(run *instrument.Run) loop {
 	}
 }
 
+//go:noinline
 func (t *trainer) oursIterated(run *instrument.Run) loop {
 	return func(n int) {
 		for step := range instrument.Steps(run, batches(n)) {
@@ -98,16 +100,21 @@ func (t *trainer) oursDetailed(run *instrument.Run, chained bool) loop {
 	return func(n int) {
 		for range n {
 			step := run.BeginStep()
-			var lap instrument.Lap
 			var loss float64
-			for _, timer := range timers {
-				lap.Switch(timer)
-				loss = t.train(t.passes / len(timers))
-				if !chained {
+			if chained {
+				var lap instrument.Lap
+				for _, timer := range timers {
+					lap.Switch(timer)
+					loss = t.train(t.passes / len(timers))
+				}
+				lap.Stop()
+			} else {
+				for _, timer := range timers {
+					lap := timer.Start()
+					loss = t.train(t.passes / len(timers))
 					lap.Stop()
 				}
 			}
-			lap.Stop()
 			step.Loss(loss)
 			for _, name := range valueNames {
 				step.Record(name, loss)
@@ -125,6 +132,8 @@ func (t *trainer) bareDetailed(n int) {
 
 // clockOnly returns a loop that reads the clock before, between and after the
 // sections of a step, and so many times more. No timing can cost less.
+//
+//go:noinline
 func (t *trainer) clockOnly(sections, between, more int) loop {
 	return func(n int) {
 		start := time.Now()
