@@ -2,7 +2,6 @@ package historyfile
 
 import (
 	"encoding/binary"
-	"maps"
 	"slices"
 
 	"github.com/oteltrain/oteltrain/internal/history"
@@ -26,22 +25,25 @@ type Source struct {
 // An Encoder makes the contents of one file. The zero value is ready.
 type Encoder struct {
 	attempts int
-	series   map[Series]*definition
+	series   map[Series]*draft
 
 	// These are reused from block to block.
 	payload []byte
 	rows    []row
+	drafts  []*draft
 	numbers []float64
 }
 
 // A row is a moment at which there are points.
 type row struct{ step, time int64 }
 
-// A draft is a column that is not yet encoded.
+// A draft is a series, with its column of the block that is being made.
 type draft struct {
+	definition
 	series Series
 	rows   []int
 	points []*history.Point
+	next   *draft // of the point that last followed one of its own
 }
 
 // Full reports whether another block may need more numbers than a file has.
@@ -56,44 +58,49 @@ func (e *Encoder) AppendBlock(out []byte, from *Source, points []history.Point) 
 		from.encoder, from.definition = e, definition{number: e.attempts}
 		e.attempts++
 	}
-	drafts := e.arrange(points)
+	e.arrange(points)
 	out = from.use(out, len(e.rows), attemptRecord, func(b []byte) []byte { return appendAttempt(b, &from.Attempt) })
 	e.payload = e.appendRows(e.payload[:0], from)
 	next := 0
-	for _, number := range slices.Sorted(maps.Keys(drafts)) {
-		d := drafts[number]
-		out = e.series[d.series].use(out, len(d.points), seriesRecord, func(b []byte) []byte { return appendSeries(b, d.series) })
-		e.payload, next = e.appendColumn(e.payload, d, number, next), number+1
+	for _, d := range e.drafts {
+		out = d.use(out, len(d.points), seriesRecord, func(b []byte) []byte { return appendSeries(b, d.series) })
+		e.payload, next = e.appendColumn(e.payload, d, next), d.number+1
+		d.empty()
 	}
 	return appendRecord(out, blockRecord, e.payload)
 }
 
-// arrange sorts points into e.rows, and into columns by the number of their series.
-func (e *Encoder) arrange(points []history.Point) map[int]*draft {
-	if e.series == nil {
-		e.series = map[Series]*definition{}
-	}
-	e.rows = e.rows[:0]
-	drafts := map[int]*draft{}
+// arrange sorts points into e.rows, and into e.drafts in the order of their numbers.
+func (e *Encoder) arrange(points []history.Point) {
+	e.rows, e.drafts = e.rows[:0], e.drafts[:0]
+	d := &draft{}
 	for i := range points {
 		p := &points[i]
 		if r := (row{p.Step, p.Time}); i == 0 || r != e.rows[len(e.rows)-1] {
 			e.rows = append(e.rows, r)
 		}
-		series := Series{p.Kind, p.Name}
-		defined := e.series[series]
-		if defined == nil {
-			defined = &definition{number: len(e.series)}
-			e.series[series] = defined
+		// Every step has the same series in the same order, which spares the lookup.
+		if series := (Series{p.Kind, p.Name}); d.next == nil || d.next.series != series {
+			d.next = e.draftOf(series)
 		}
-		d := drafts[defined.number]
-		if d == nil {
-			d = &draft{series: series}
-			drafts[defined.number] = d
+		if d = d.next; len(d.points) == 0 {
+			e.drafts = append(e.drafts, d)
 		}
 		d.rows, d.points = append(d.rows, len(e.rows)-1), append(d.points, p)
 	}
-	return drafts
+	slices.SortFunc(e.drafts, func(a, b *draft) int { return a.number - b.number })
+}
+
+func (e *Encoder) draftOf(series Series) *draft {
+	if e.series == nil {
+		e.series = map[Series]*draft{}
+	}
+	d := e.series[series]
+	if d == nil {
+		d = &draft{definition: definition{number: len(e.series)}, series: series}
+		e.series[series] = d
+	}
+	return d
 }
 
 // appendRows appends the header and the rows. A slow step is a block by itself,
@@ -117,12 +124,12 @@ func (e *Encoder) appendRows(out []byte, from *Source) []byte {
 	return out
 }
 
-func (e *Encoder) appendColumn(out []byte, d *draft, number, expected int) []byte {
+func (e *Encoder) appendColumn(out []byte, d *draft, expected int) []byte {
 	head := len(out)
 	out = append(out, 0)
-	if number != expected {
+	if d.number != expected {
 		out[head] |= numbered
-		out = appendUnsigned(out, int64(number))
+		out = appendUnsigned(out, int64(d.number))
 	}
 	if !d.fills(len(e.rows)) {
 		out[head] |= sparse
@@ -153,6 +160,12 @@ func (e *Encoder) appendNumbers(out []byte, head int, d *draft, field func(*hist
 	f := formOf(e.numbers)
 	out[head] |= byte(f)
 	return f.append(out, e.numbers)
+}
+
+// empty keeps the column's room, and lets go of the caller's points.
+func (d *draft) empty() {
+	clear(d.points)
+	d.rows, d.points = d.rows[:0], d.points[:0]
 }
 
 // fills reports whether the column has exactly one point in each row.
