@@ -26,6 +26,7 @@ func (r *Run) Timer(name string) *Timer {
 	if !ok {
 		r.refuseNames(name)
 	}
+	r.crew.Job.Raise(tally.Timed)
 	return t.Handle.(*Timer)
 }
 

@@ -23,6 +23,10 @@ const (
 	// also faster than finding the highest bit, on some processors by far.
 	sliceShift = 52 - subBits
 	firstSlice = 1023 << subBits // that of 1
+
+	// No bound lies below 2^13 ns, so steps that are short enough to feel the cost of
+	// the table do without it.
+	shortSlices = 13 << subBits
 )
 
 type slice struct {
@@ -57,6 +61,9 @@ func init() {
 
 func binOf(d time.Duration) int {
 	i := math.Float64bits(float64(d))>>sliceShift - firstSlice
+	if i < shortSlices {
+		return int(i)
+	}
 	if i >= sliceCount {
 		if d <= 0 {
 			return 0

@@ -49,28 +49,39 @@ func (d *Detector) Add(v float64) (expected float64, spiked bool) {
 	return expected, false
 }
 
-// AddUsual takes every stride-th value up to the first that is unusual, and
-// returns how many it took. It does what Add does with them, in fewer steps.
-func (d *Detector) AddUsual(values []float64, stride int) (taken int) {
+// Usual describes the values that [Detector.AddUsual] took.
+type Usual struct {
+	Count            int
+	Sum, Least, Most float64
+}
+
+// AddUsual takes every stride-th value up to the first that is unusual. It does what
+// Add does with them, in fewer steps, and sums them while it waits for the forecast.
+func (d *Detector) AddUsual(values []float64, stride int) Usual {
+	taken := Usual{Least: math.Inf(1), Most: math.Inf(-1)}
 	if d.seen < memory {
-		return 0
+		return taken
 	}
-	expected, trend, variance, signed := d.level+d.trend, d.trend, d.variance, d.signed
+	const gain, clamp = levelGain + trendGain, clampSigmas * clampSigmas
+	expected, trend, limit := d.level+d.trend, d.trend, clamp*d.variance
 	for i := 0; uint(i) < uint(len(values)); i += stride {
 		v := values[i]
-		miss := v - expected
-		if miss*miss > clampSigmas*clampSigmas*variance || v < 0 && !signed {
+		square := (v - expected) * (v - expected)
+		if square > limit {
 			break
 		}
 		// This is learn, arranged so that little waits for the last value's result.
-		const gain = levelGain + trendGain
-		expected = (1-gain)*expected + (gain*v + trend)
-		trend += trendGain * miss
-		variance = (1-1.0/memory)*variance + miss*miss*(1.0/memory)
-		taken++
+		expected, trend = (1-gain)*expected+(gain*v+trend), (trend+trendGain*v)-trendGain*expected
+		limit = (1-1.0/memory)*limit + square*(clamp*1.0/memory)
+		if taken.Count, taken.Sum = taken.Count+1, taken.Sum+v; v < taken.Least {
+			taken.Least = v
+		}
+		if v > taken.Most {
+			taken.Most = v
+		}
 	}
-	if taken > 0 {
-		d.level, d.trend, d.variance, d.high = expected-trend, trend, variance, false
+	if taken.Count > 0 {
+		d.level, d.trend, d.variance, d.high, d.signed = expected-trend, trend, limit/clamp, false, d.signed || taken.Least < 0
 	}
 	return taken
 }

@@ -123,7 +123,7 @@ func TestAddUsualAgreesWithAdd(t *testing.T) {
 		}
 		inBulk := 0
 		for i := 0; i < len(values); i += stride {
-			taken := bulk.AddUsual(values[i:], stride)
+			taken := bulk.AddUsual(values[i:], stride).Count
 			if inBulk, i = inBulk+taken, i+taken*stride; i < len(values) {
 				if _, spiked := bulk.Add(values[i]); spiked {
 					got = append(got, i)

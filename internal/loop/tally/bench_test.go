@@ -16,16 +16,14 @@ func BenchmarkCatchUp(b *testing.B) {
 			for i := range values {
 				job.Names.Add(fmt.Sprint("value", i))
 			}
-			for i := range ringSize * values {
-				t.ring.readings.indexes[i], t.ring.readings.numbers[i] = uint8(i%values), 1+float64(i%7)/100
+			for i := range ringSize * (values - 1) {
+				t.ring.readings.indexes[i], t.ring.readings.numbers[i] = uint8(1+i%(values-1)), 1+float64(i%7)/100
 			}
 			const steps = ringSize - 1
 			for i := range steps {
-				at := time.Duration(700*i + i%5*9)
-				t.ring.batches[i] = batch{
-					asked: at, began: at + 30, ended: at + 650, work: work{samples: 32, tokens: 4096},
-					step: int64(i + 1), readings: int32((i + 1) * values), way: way{asked | began, Other},
-				}
+				r, at := &t.ring, time.Duration(700*i+i%5*9)
+				r.asked[i], r.began[i], r.ended[i], r.counts[0][i], r.counts[1][i] = at, at+30, at+650, 32, 4096
+				r.steps[i], r.losses[i], r.shapes[i] = int64(i+1), 1+float64(i%7)/100, asked|began|then(Other)+shape(values-1)*oneReading
 			}
 			t.ledger.Phase = Other
 			for b.Loop() {

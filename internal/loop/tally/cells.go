@@ -48,15 +48,15 @@ func (c *cell) addSteps(extents *[columnCount]extent, n int) {
 }
 
 // withinCell returns the batches up to the one that closes the cell.
-func (t *Tally) withinCell(batches []batch) []batch {
-	if batches[len(batches)-1].ended >= t.cell.closesAt {
-		for i := range batches {
-			if batches[i].step != 0 && batches[i].ended >= t.cell.closesAt {
-				return batches[:i+1]
+func (t *Tally) withinCell(p pile) pile {
+	if t.ring.ended[p.to-1] >= t.cell.closesAt {
+		for row := p.from; row < p.to; row++ {
+			if t.ring.ended[row] >= t.cell.closesAt && t.ring.steps[row] != 0 {
+				return pile{p.from, row + 1}
 			}
 		}
 	}
-	return batches
+	return p
 }
 
 // closeCell makes points of the cell, whose last step ended at the given time.

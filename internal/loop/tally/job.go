@@ -30,6 +30,8 @@ const (
 	Ended                     // likewise, for good
 	Crowded                   // there are workers, or have been
 	Attend                    // the owner has something to do after a step
+	Synced                    // there is a [Config.Sync]
+	Timed                     // there are timers
 )
 
 // A Job is what the training loop and its workers share.
@@ -58,6 +60,9 @@ type Job struct {
 // NewJob returns a job, with the tally of its main loop.
 func NewJob(cfg Config, clock *Clock, names *Names, firstStep int64) (*Job, *Tally) {
 	j := &Job{Config: cfg, Clock: clock, Names: names, FirstStep: firstStep, left: make(chan struct{}, 1)}
+	if cfg.Sync != nil {
+		j.Raise(Synced)
+	}
 	j.main = newTally(j, Startup, 0)
 	return j, j.main
 }

@@ -71,8 +71,8 @@ type trial struct {
 	spikes   int64
 }
 
-// A shape is how a stretch of steps is taken.
-type shape struct {
+// A manner is how a stretch of steps is taken.
+type manner struct {
 	next         Phase // Other for Ask and Begin, DataWait for Begin alone, Compute for EndWhole
 	names        []string
 	microBatches int
@@ -86,7 +86,7 @@ func (tr *trial) all(do func(*loop)) {
 	}
 }
 
-func (tr *trial) pass(s shape) time.Duration {
+func (tr *trial) pass(s manner) time.Duration {
 	d := time.Duration(1 + tr.IntN(3000))
 	if time.Sleep(d); tr.Float64() < s.odd {
 		tr.loops[0].sums()
@@ -94,7 +94,7 @@ func (tr *trial) pass(s shape) time.Duration {
 	return d
 }
 
-func (tr *trial) batch(s shape, step *modelStep, last bool) {
+func (tr *trial) batch(s manner, step *modelStep, last bool) {
 	switch idle := tr.pass(s); {
 	case s.next == Compute || tr.idle == Compute:
 		step.compute += idle
@@ -125,7 +125,7 @@ func (tr *trial) batch(s shape, step *modelStep, last bool) {
 	}
 }
 
-func (tr *trial) record(s shape, step *modelStep, samples, tokens int) {
+func (tr *trial) record(s manner, step *modelStep, samples, tokens int) {
 	for _, name := range s.names {
 		r := weighted{2 + tr.NormFloat64()/10, float64(samples)}
 		if name == "per token" {
@@ -150,7 +150,7 @@ func (tr *trial) record(s shape, step *modelStep, samples, tokens int) {
 }
 
 func (tr *trial) stretch() {
-	s := shape{next: []Phase{Other, DataWait, Compute}[tr.IntN(3)], microBatches: 1, sameCounts: tr.IntN(2) == 0, odd: []float64{0, 0.003, 0.1}[tr.IntN(3)]}
+	s := manner{next: []Phase{Other, DataWait, Compute}[tr.IntN(3)], microBatches: 1, sameCounts: tr.IntN(2) == 0, odd: []float64{0, 0.003, 0.1}[tr.IntN(3)]}
 	if s.next != Compute && tr.IntN(3) == 0 {
 		s.microBatches += tr.IntN(4)
 	}
@@ -306,7 +306,7 @@ func TestEveryWayOfSummingAgreesWithANaiveModel(t *testing.T) {
 				}
 				for range 12 {
 					if tr.stretch(); tr.IntN(2) == 0 {
-						continue // so that the ring holds a mix of shapes
+						continue // so that the ring holds a mix of manners
 					}
 					tr.all(func(l *loop) { tr.checkSums(t, l); tr.checkValues(t, l) })
 					if tr.IntN(3) == 0 {

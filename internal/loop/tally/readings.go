@@ -2,8 +2,11 @@ package tally
 
 import (
 	"iter"
+	"strings"
 	"time"
 	"unsafe"
+
+	"github.com/oteltrain/oteltrain/semconv"
 )
 
 // A batch that records more than this has its readings taken in early.
@@ -18,10 +21,14 @@ type slot struct {
 	index uint8
 }
 
-// Loss records the value named "loss".
+// noName fills the slots at first. It is memory that no caller has.
+var noName = strings.Clone("none")
+
+// Loss records the value named "loss". It is short enough to be inlined.
 func (r *Recorder) Loss(v float64) {
-	if used := uint(r.used); used < uint(len(r.readings.numbers)) && used < uint(len(r.readings.indexes)) && r.open && Finite(v) {
-		r.readings.indexes[used], r.readings.numbers[used], r.used = LossIndex, v, int(used)+1
+	if r.shape&noLoss != 0 {
+		r.loss = v
+		r.shape ^= noLoss
 		return
 	}
 	r.recordSlowly(LossIndex, v)
@@ -29,18 +36,20 @@ func (r *Recorder) Loss(v float64) {
 
 // Record records a value of the open batch, or else of the one that just ended.
 func (r *Recorder) Record(name string, v float64) {
-	used := uint(r.used)
-	s, indexes, numbers := &r.slots[uint8(used-uint(r.first))], r.readings.indexes, r.readings.numbers
-	if unsafe.StringData(s.name) == unsafe.StringData(name) && len(s.name) == len(name) && used < uint(len(numbers)) && used < uint(len(indexes)) && r.open && Finite(v) {
-		indexes[used], numbers[used], r.used = s.index, v, int(used)+1
+	used, shape := uint(r.used), r.shape
+	s, indexes, numbers := &r.slots[uint8(shape.width())], r.readings.indexes, r.readings.numbers
+	if unsafe.StringData(s.name) == unsafe.StringData(name) && len(s.name) == len(name) && used < uint(len(numbers)) && used < uint(len(indexes)) && shape&open != 0 && Finite(v) {
+		indexes[used], numbers[used], r.used, r.shape = s.index, v, int(used)+1, shape+oneReading
 		return
 	}
 	r.recordByName(name, v)
 }
 
 func (r *Recorder) recordByName(name string, v float64) {
-	if index, ok := r.job.Names.Add(name); ok {
-		r.slots[uint8(r.used-r.first)] = slot{name, uint8(index)}
+	if name == semconv.LossName {
+		r.Loss(v)
+	} else if index, ok := r.job.Names.Add(name); ok {
+		r.slots[uint8(r.shape.width())] = slot{name, uint8(index)}
 		r.recordSlowly(uint8(index), v)
 	} else {
 		r.owner.Misused(BadName, name)
@@ -48,19 +57,20 @@ func (r *Recorder) recordByName(name string, v float64) {
 }
 
 func (r *Recorder) put(index uint8, v float64) bool {
-	all, used := &r.readings, uint(r.used)
+	all, used := r.readings, uint(r.used)
 	if used >= uint(len(all.indexes)) || used >= uint(len(all.numbers)) {
 		return false
 	}
 	all.indexes[used], all.numbers[used], r.used = index, v, int(used)+1
+	r.shape += oneReading
 	return true
 }
 
 func (r *Recorder) recordSlowly(index uint8, v float64) {
-	if !r.open {
+	if !r.Open() {
 		r.tally.addLate(int(index), v)
 		if !r.midStep && r.job.Has(Attend) {
-			r.endSlowly(nil, r.head) // for hooks, as if it had come before the step's end
+			r.endPile() // for hooks, as if it had come before the step's end
 		}
 		return
 	}
@@ -79,7 +89,7 @@ func (r *Recorder) makeRoom() {
 	r.locked(func(*ledger, time.Duration) {
 		if r.used >= maxReadings {
 			r.tally.addEarly(r.openReadings())
-			r.used = 0
+			r.used, r.shape = 0, r.shape%oneReading|noLoss
 		}
 		r.growReadings(2 * r.used)
 	})
@@ -87,13 +97,13 @@ func (r *Recorder) makeRoom() {
 
 // fitReadings has the ring take as many batches like the last as is worth the
 // memory. It needs the tally's lock.
-func (r *Recorder) fitReadings() {
+func (r *Recorder) fitReadings(last shape) {
 	const worthwhile = 4096
-	width := max(r.width, 1)
+	width := max(last.width(), 1)
 	if !r.job.Pass {
 		r.growReadings(min(width*ringSize, worthwhile))
 	}
-	r.room = uint8(max(0, min(len(r.readings.numbers)/width, ringSize)-1))
+	r.lastRow = uint8(max(0, min(len(r.readings.numbers)/width, ringSize-1)-1))
 }
 
 func (r *Recorder) growReadings(n int) {
@@ -105,4 +115,10 @@ func (r *Recorder) growReadings(n int) {
 	}
 }
 
-func (r *Recorder) openReadings() iter.Seq[reading] { return r.readings.all(r.first, r.used) }
+func (r *Recorder) openReadings() iter.Seq[reading] {
+	s := r.shape
+	if !r.Open() {
+		s = noLoss
+	}
+	return r.readings.of(s, r.loss, r.used-s.width())
+}

@@ -2,7 +2,10 @@ package tally
 
 import (
 	"bytes"
+	"math"
+	"slices"
 	"time"
+	"unsafe"
 )
 
 // Batches are regular if each is a whole step, taken in the same way and with the
@@ -13,117 +16,107 @@ import (
 const leastRegular = 8
 
 // addRegularTimes is addTimes for regular batches. For others it reports false,
-// and changes nothing but the columns.
-func (t *Tally) addRegularTimes(batches []batch, extents *[columnCount]extent) bool {
-	l, first := &t.ledger, &batches[0]
-	known := first.way == way{asked | began, Other} || first.way == way{began, DataWait} || first.way == way{0, Compute}
-	if !known || l.Phase != first.next || t.applied.stage != 0 || t.midStep || l.since > first.startedAt() ||
-		l.step.total()+l.spent[DataWait]+l.spent[Compute] != 0 {
+// and changes nothing that addTimes reads.
+func (t *Tally) addRegularTimes(p pile, m *measures) bool {
+	l, r := &t.ledger, &t.ring
+	way := r.shapes[p.from] & wayBits
+	if l.Phase != way.next() || t.applied.stage != 0 || t.midStep || l.step.total()+l.spent[DataWait]+l.spent[Compute] != 0 ||
+		!sameWay(r.shapes[p.from:p.to]) {
 		return false
 	}
-	since, ok := sumTimes(batches, &t.columns, extents, l.since)
-	if !ok || extents[waitColumn].least < 0 || extents[timeColumn].least < 0 {
+	starts, begins, ends := r.asked[p.from:p.to], r.began[p.from:p.to], r.ended[p.from:p.to]
+	switch way {
+	case asked | began | then(Other):
+	case then(Compute):
+		begins = starts
+		fallthrough
+	case began | then(DataWait):
+		starts[0] = l.since
+		copy(starts[1:], ends)
+	default:
 		return false
 	}
-	l.spent[Other] += since - l.since - time.Duration(extents[timeColumn].sum)
-	l.since, l.began = since, since
-	t.sumCounts(batches, extents)
+	times, waits := t.columns[timeColumn][:p.len()], t.columns[waitColumn][:p.len()]
+	took, waited := measureTimes(starts, begins, ends, times)
+	if l.since > starts[0] || took.least < 0 || waited.least < 0 {
+		return false
+	}
+	last := p.len() - 1
+	waits[last] = int64(begins[last] - starts[last]) // no other is read
+	l.spent[Other] += ends[last] - l.since - time.Duration(took.sum)
+	l.since, l.began = ends[last], ends[last]
+
+	m.columns[timeColumn], m.columns[waitColumn], m.extents[timeColumn], m.extents[waitColumn] = times, waits, took, waited
+	for i := range r.counts {
+		counts := r.counts[i][p.from:p.to]
+		e := extent{counts[0] * int64(len(counts)), counts[0], counts[0]}
+		if !allEqual(counts) {
+			e = extentOf(counts)
+		}
+		m.columns[samplesColumn+i], m.extents[samplesColumn+i] = counts, e
+	}
 	return true
 }
 
-// startedAt is the first time that the loop noted of a batch.
-func (b *batch) startedAt() time.Duration {
-	switch {
-	case b.stage&asked != 0:
-		return b.asked
-	case b.stage&began != 0:
-		return b.began
-	}
-	return b.ended
+func sameWay(shapes []shape) bool {
+	return allEqual(shapes) || !slices.ContainsFunc(shapes, func(s shape) bool { return (s^shapes[0])&wayBits != 0 })
 }
 
-// sumTimes fills the column of step times, and returns the end of the last step.
-// It reports whether all are whole steps, taken in one way.
-func sumTimes(batches []batch, c *columns, extents *[columnCount]extent, since time.Duration) (time.Duration, bool) {
-	way, waits, times := batches[0].way, &c[waitColumn], &c[timeColumn]
-	for i := range batches {
-		b := &batches[i]
-		if b.way != way || b.step == 0 {
-			return 0, false
-		}
-		if way.stage&asked != 0 {
-			since = b.asked
-		}
-		waits[uint8(i)], times[uint8(i)], since = int64(b.began-since), int64(b.ended-since), b.ended
-	}
-	if way.stage == 0 {
-		clear(waits[:len(batches)])
-	}
-	extents[timeColumn], extents[waitColumn] = extentOf(times[:len(batches)]), extentOf(waits[:len(batches)])
-	return since, true
-}
-
-// sumCounts fills the columns of counts, as far as the window and the last step need them.
-func (t *Tally) sumCounts(batches []batch, extents *[columnCount]extent) {
-	c, first, n, same := &t.columns, batches[0].work, len(batches), 0
-	for same < n && batches[same].work == first {
-		same++
-	}
-	from := 0
-	if same == n {
-		from = max(0, n-max(t.window.length(), 1))
-	}
-	for i := from; i < n; i++ {
-		w := &batches[i].work
-		c[samplesColumn][uint8(i)], c[tokensColumn][uint8(i)], c[paddingColumn][uint8(i)] = w.samples, w.tokens, w.padding
-	}
-	for i, count := range [...]int64{first.samples, first.tokens, first.padding} {
-		if extents[samplesColumn+i] = (extent{count * int64(n), count, count}); same < n {
-			extents[samplesColumn+i] = extentOf(c[samplesColumn+i][:n])
-		}
-	}
+// allEqual compares a column with itself, a row further on. As bytes, that takes
+// the processor's widest instructions.
+func allEqual[T shape | int64](column []T) bool {
+	size := int(unsafe.Sizeof(column[0]))
+	b := unsafe.Slice((*byte)(unsafe.Pointer(&column[0])), len(column)*size)
+	return bytes.Equal(b[size:], b[:len(b)-size])
 }
 
 // addRegularReadings is addReadings for whole steps that each have the same names
 // once. For others it reports false, and changes nothing.
-func (t *Tally) addRegularReadings(batches []batch) bool {
-	from, steps := t.applied.readings, len(batches)
-	width := int(batches[0].readings) - from
-	for i := range batches {
-		if int(batches[i].readings) != from+(i+1)*width {
-			return false
-		}
-	}
-	indexes, numbers := t.ring.readings.between(from, from+steps*width)
-	if width < 0 || len(indexes) != steps*width || t.job.Pass || !bytes.Equal(indexes[width:], indexes[:len(indexes)-width]) {
+func (t *Tally) addRegularReadings(p pile) bool {
+	r := &t.ring
+	from, s, steps := t.applied.readings, r.shapes[p.from], r.steps[p.from:p.to]
+	width := s.width()
+	indexes, numbers := r.readings.between(from, from+p.len()*width)
+	if !allEqual(r.shapes[p.from:p.to]) || len(indexes) != p.len()*width || t.job.Pass || t.values[LossIndex].goodAt == t.serial ||
+		!bytes.Equal(indexes[width:], indexes[:len(indexes)-width]) {
 		return false
 	}
 	for i, index := range indexes[:width] {
-		if int(index) >= len(t.values) || bytes.IndexByte(indexes[:i], index) >= 0 || t.values[index].goodAt == t.serial {
+		if index == LossIndex || int(index) >= len(t.values) || bytes.IndexByte(indexes[:i], index) >= 0 || t.values[index].goodAt == t.serial {
 			return false
 		}
 	}
 	// A reading that is not finite ends the loop's fast path, so none is here.
-	for i, index := range indexes[:width] {
-		t.addColumn(int(index), numbers[i:], width, batches)
+	if s&noLoss == 0 {
+		t.addColumn(LossIndex, r.losses[p.from:p.to], 1, steps)
 	}
-	t.serial += int64(steps)
+	for i, index := range indexes[:width] {
+		t.addColumn(int(index), numbers[i:], width, steps)
+	}
+	t.applied.readings += len(indexes)
+	t.serial += int64(p.len())
 	return true
 }
 
-// addColumn takes in every stride-th number, one for each batch.
-func (t *Tally) addColumn(index int, numbers []float64, stride int, batches []batch) {
+// addColumn takes in every stride-th number, one for each step.
+func (t *Tally) addColumn(index int, numbers []float64, stride int, steps []int64) {
 	v := &t.values[index]
-	v.fresh.Sum, v.fresh.Min, v.fresh.Max = sumColumn(numbers, stride, v.fresh)
-	skipped := max(0, len(batches)-mostRecent)
+	skipped := max(0, len(steps)-mostRecent)
 	recent := numbers[skipped*stride:]
 	if n := copyColumn(v.tail[(v.entries+int64(skipped)+1)%tailSize:], recent, stride); n*stride < len(recent) {
 		copyColumn(v.tail[:], recent[n*stride:], stride)
 	}
-	v.entries, v.goodAt, v.weight = v.entries+int64(len(batches)), t.serial+int64(len(batches))-1, 1
-	for i := 0; v.watched && i < len(numbers); i += stride {
-		if i += stride * v.detector.AddUsual(numbers[i:], stride); i < len(numbers) {
-			t.watch(reading{index, numbers[i]}, batches[i/stride].step)
+	v.entries, v.goodAt, v.weight = v.entries+int64(len(steps)), t.serial+int64(len(steps))-1, 1
+	if !v.watched {
+		v.fresh.include(sumColumn(numbers, stride))
+		return
+	}
+	for i := 0; i < len(numbers); i += stride {
+		usual := v.detector.AddUsual(numbers[i:], stride)
+		v.fresh.include(usual.Sum, usual.Least, usual.Most)
+		if i += stride * usual.Count; i < len(numbers) {
+			v.fresh.include(numbers[i], numbers[i], numbers[i])
+			t.watch(reading{index, numbers[i]}, steps[i/stride])
 		}
 	}
 }
@@ -132,9 +125,20 @@ func (t *Tally) addColumn(index int, numbers []float64, stride int, batches []ba
 // its variables stay in registers, and takes no branch in the usual case.
 
 //go:noinline
-func sumColumn(numbers []float64, stride int, s Stats) (sum, least, most float64) {
+func measureTimes(starts, begins, ends []time.Duration, times []int64) (took, waited extent) {
+	begins, ends, times = begins[:len(starts)], ends[:len(starts)], times[:len(starts)]
+	took.least, waited.least = math.MaxInt64, math.MaxInt64
+	for i, start := range starts {
+		times[i] = int64(ends[i] - start)
+		took, waited = took.with(times[i]), waited.with(int64(begins[i]-start))
+	}
+	return took, waited
+}
+
+//go:noinline
+func sumColumn(numbers []float64, stride int) (sum, least, most float64) {
 	var other float64 // two sums, so that an addition need not wait for the one before
-	sum, least, most = s.Sum, s.Min, s.Max
+	least, most = numbers[0], numbers[0]
 	for i, step := uint(0), uint(stride); i < uint(len(numbers)); i += step {
 		for ; i+step < uint(len(numbers)); i += 2 * step {
 			x, y := numbers[i], numbers[i+step]
@@ -158,6 +162,9 @@ func sumColumn(numbers []float64, stride int, s Stats) (sum, least, most float64
 
 //go:noinline
 func copyColumn(to []float64, numbers []float64, stride int) (copied int) {
+	if stride == 1 {
+		return copy(to, numbers)
+	}
 	for i := 0; copied < len(to) && uint(i) < uint(len(numbers)); i += stride {
 		to[copied] = numbers[i]
 		copied++

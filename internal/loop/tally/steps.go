@@ -51,72 +51,73 @@ const (
 	columnCount
 )
 
-type columns [columnCount][ringSize]int64
+// measures describes some steps.
+type measures struct {
+	columns [columnCount][]int64
+	extents [columnCount]extent
+}
 
 // extent is the sum, minimum and maximum of one measure over some steps.
 type extent struct{ sum, least, most int64 }
 
+func (e extent) with(n int64) extent { return extent{e.sum + n, min(e.least, n), max(e.most, n)} }
+
 //go:noinline
 func extentOf(column []int64) extent {
-	sum, least, most := int64(0), column[0], column[0]
+	e := extent{0, column[0], column[0]}
 	for _, n := range column {
-		sum, least, most = sum+n, min(least, n), max(most, n)
+		e = e.with(n)
 	}
-	return extent{sum, least, most}
+	return e
 }
 
 func (j *Job) inWarmup(step int64) bool { return step-j.FirstStep <= int64(j.WarmupSteps) }
 
 // add takes in ended batches. Only a batch that comes alone, from the loop itself,
 // can end a step that is warm-up, slow or due for a span.
-func (t *Tally) add(batches []batch, alone bool) {
+func (t *Tally) add(p pile, alone bool) {
 	if c := &t.cell; c.step > 0 && c.step <= t.last.Number && c.steps == 0 && c.at >= c.closesAt {
 		t.closeCell(c.step, c.at) // of readings that came after the last step
 	}
-	var extents [columnCount]extent
-	steps, regular := len(batches), len(batches) >= leastRegular && t.addRegularTimes(batches, &extents)
+	var m measures
+	regular := p.len() >= leastRegular && t.addRegularTimes(p, &m)
 	if !regular {
-		steps = t.addTimes(batches)
-		for i := 0; i < columnCount && steps > 0; i++ {
-			extents[i] = extentOf(t.columns[i][:steps])
-		}
+		t.addTimes(p, &m)
 	}
-	if !regular || !t.addRegularReadings(batches) {
-		t.addReadings(batches)
+	if !regular || !t.addRegularReadings(p) {
+		t.addReadings(p)
 	}
-	last := &batches[len(batches)-1]
-	t.applied = position{batches: t.applied.batches + len(batches), readings: int(last.readings)}
-	t.counts.Batches += int64(len(batches))
-	t.last.MicroBatch = last.samples
-	if steps > 0 {
-		for last.step == 0 {
-			batches = batches[:len(batches)-1]
-			last = &batches[len(batches)-1]
+	r, last, stepped := &t.ring, p.to-1, len(m.columns[timeColumn]) > 0
+	t.applied.batches, t.applied.stage = p.to, 0
+	t.counts.Batches += int64(p.len())
+	t.last.MicroBatch = r.work(last).samples
+	if stepped {
+		for last > p.from && r.steps[last] == 0 {
+			last--
 		}
-		t.addSteps(steps, &extents, last, alone)
+		t.addSteps(&m, r.steps[last], r.ended[last], alone)
 	}
 	t.foldValues(t.last.Number)
-	if steps > 0 && !t.midStep && last.ended >= t.cell.closesAt {
-		t.closeCell(last.step, last.ended)
+	if stepped && !t.midStep && r.ended[last] >= t.cell.closesAt {
+		t.closeCell(r.steps[last], r.ended[last])
 	}
 }
 
-// addTimes books the batches' time and counts, and fills the columns with the
-// steps that they end. It returns how many those are.
-func (t *Tally) addTimes(batches []batch) (steps int) {
-	l, c, first := &t.ledger, &t.columns, &batches[0]
-	t.addStage(first, first.stage, nil)
-	first.stage, first.ended = 0, max(first.ended, l.since)
+// addTimes books the batches' time and counts, and measures the steps that they end.
+func (t *Tally) addTimes(p pile, m *measures) {
+	l, c, r, steps := &t.ledger, &t.columns, &t.ring, 0
+	t.addStage(p.from, r.shapes[p.from]&stageBits, nil)
+	r.shapes[p.from], r.ended[p.from] = r.shapes[p.from]&^stageBits, max(r.ended[p.from], l.since)
 
 	step, open, phase, since := l.takeBatch(), t.open, l.Phase, l.since
-	for i := range batches {
-		b := &batches[i]
-		until := b.ended // how long the phase before the batch went on
-		if b.stage&began != 0 {
-			step.compute, until = step.compute+until-b.began, b.began
+	for row := p.from; row < p.to; row++ {
+		s, w := r.shapes[row], r.work(row)
+		until := r.ended[row] // how long the phase before the batch went on
+		if s&began != 0 {
+			step.compute, until = step.compute+until-r.began[row], r.began[row]
 		}
-		if b.stage&asked != 0 {
-			step.wait, until = step.wait+until-b.asked, b.asked
+		if s&asked != 0 {
+			step.wait, until = step.wait+until-r.asked[row], r.asked[row]
 		}
 		switch phase {
 		case DataWait:
@@ -126,27 +127,31 @@ func (t *Tally) addTimes(batches []batch) (steps int) {
 		default:
 			l.spent[phase] += until - since
 		}
-		phase, since = b.next, b.ended
-		open = work{open.samples + b.samples, open.tokens + b.tokens, open.padding + b.padding}
-		if b.step != 0 {
-			row := uint8(steps)
-			c[timeColumn][row], c[waitColumn][row] = int64(max(step.total(), 0)), int64(step.wait)
-			c[samplesColumn][row], c[tokensColumn][row], c[paddingColumn][row] = open.samples, open.tokens, open.padding
+		phase, since = s.next(), r.ended[row]
+		open = work{open.samples + w.samples, open.tokens + w.tokens, open.padding + w.padding}
+		if r.steps[row] != 0 {
+			i := uint8(steps)
+			c[timeColumn][i], c[waitColumn][i] = int64(max(step.total(), 0)), int64(step.wait)
+			c[samplesColumn][i], c[tokensColumn][i], c[paddingColumn][i] = open.samples, open.tokens, open.padding
 			step, open, steps = split{}, work{}, steps+1
 		}
 	}
 	l.step, t.open = step, open
 	l.Activity, l.since, l.began = Activity{phase, phase != Other}, since, since
-	return steps
+	for i := 0; i < columnCount && steps > 0; i++ {
+		m.columns[i], m.extents[i] = c[i][:steps], extentOf(c[i][:steps])
+	}
 }
 
-// addSteps takes in the first n rows of the columns, which end with the batch last.
-func (t *Tally) addSteps(n int, extents *[columnCount]extent, last *batch, alone bool) {
-	times, wait := t.columns[timeColumn][:n], time.Duration(t.columns[waitColumn][n-1])
+// addSteps takes in steps, of which the last has the given number and end.
+func (t *Tally) addSteps(m *measures, number int64, ended time.Duration, alone bool) {
+	times, extents := m.columns[timeColumn], &m.extents
+	n := len(times)
+	wait := time.Duration(m.columns[waitColumn][n-1])
 	t.last = Step{
-		Number: last.step, EndedAt: last.ended, DataWait: wait, Compute: time.Duration(times[n-1]) - wait,
-		Samples: t.columns[samplesColumn][n-1], Tokens: t.columns[tokensColumn][n-1], MicroBatch: t.last.MicroBatch,
-		Warm: alone && (t.markedWarm || t.job.inWarmup(last.step)), serial: t.serial - 1,
+		Number: number, EndedAt: ended, DataWait: wait, Compute: time.Duration(times[n-1]) - wait,
+		Samples: m.columns[samplesColumn][n-1], Tokens: m.columns[tokensColumn][n-1], MicroBatch: t.last.MicroBatch,
+		Warm: alone && (t.markedWarm || t.job.inWarmup(number)), serial: t.serial - 1,
 	}
 	sum := Work{int64(n), extents[samplesColumn].sum, extents[tokensColumn].sum, time.Duration(extents[timeColumn].sum)}
 	t.counts.Steps += sum.Steps
@@ -163,7 +168,7 @@ func (t *Tally) addSteps(n int, extents *[columnCount]extent, last *batch, alone
 	if alone {
 		t.markedWarm = false
 		t.judgeSpeed()
-		t.last.Withheld = t.last.Slow || t.job.SpanEvery > 0 && last.step%t.job.SpanEvery == 0
+		t.last.Withheld = t.last.Slow || t.job.SpanEvery > 0 && number%t.job.SpanEvery == 0
 	}
 	if e := extents[timeColumn]; !t.last.Withheld {
 		t.times[oneIf(t.last.Warm)].AddAll(times, sum.Time, time.Duration(e.least), time.Duration(e.most))
@@ -172,7 +177,7 @@ func (t *Tally) addSteps(n int, extents *[columnCount]extent, last *batch, alone
 		t.window.clear() // it had warm-up steps, which are better than no rate
 	}
 	if t.steady.Steps == 0 || !t.last.Warm {
-		t.window.add(&t.columns, n)
+		t.window.add(m)
 	}
 	if !t.last.Warm {
 		t.steady = t.steady.Add(sum)

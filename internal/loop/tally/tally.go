@@ -25,8 +25,8 @@ type Tally struct {
 	steady     Work
 	window     window
 	stalls     stalls
-	times      *[2]durations.Histogram // of steady and warm-up steps, since they were last taken
-	columns    columns
+	times      *[2]durations.Histogram      // of steady and warm-up steps, since they were last taken
+	columns    [columnCount][ringSize]int64 // room to measure steps in
 
 	values []value
 	serial int64 // counts steps and dropped batches, from 1
@@ -39,7 +39,7 @@ type Tally struct {
 // position is how much of the ring is in the sums.
 type position struct {
 	batches, readings int
-	stage             stage // of the open batch
+	stage             shape // of the open batch
 }
 
 // Counts is what a loop has done, warm-up included.
@@ -93,27 +93,27 @@ func (t *Tally) lock() time.Duration {
 
 func (t *Tally) catchUp(head uint64, now time.Duration) {
 	t.growValues()
-	ended := int(endedBatches(head))
+	ended := int(openRow(head))
 	for t.applied.batches < ended {
-		t.add(t.withinCell(t.ring.batches[t.applied.batches:ended]), false)
+		t.add(t.withinCell(pile{t.applied.batches, ended}), false)
 	}
 	// A step that ends after a suspension is late, so no batch above lies across one.
 	gap := t.job.Clock.LastGap(now)
-	t.addStage(&t.ring.batches[ended], openStage(head), gap)
+	t.addStage(ended, openStage(head), gap)
 	t.skipGap(gap, now)
 }
 
 // addStage books the changes of phase of a batch that are not yet booked.
-func (t *Tally) addStage(b *batch, s stage, gap *Gap) {
-	fresh := s &^ t.applied.stage
-	t.applied.stage |= s
+func (t *Tally) addStage(row int, stage shape, gap *Gap) {
+	fresh := stage &^ t.applied.stage
+	t.applied.stage |= stage
 	if fresh&asked != 0 {
-		t.skipGap(gap, b.asked)
-		t.ledger.enter(Activity{Phase: DataWait}, b.asked)
+		t.skipGap(gap, t.ring.asked[row])
+		t.ledger.enter(Activity{Phase: DataWait}, t.ring.asked[row])
 	}
 	if fresh&began != 0 {
-		t.skipGap(gap, b.began)
-		t.ledger.enter(Activity{Phase: Compute}, b.began)
+		t.skipGap(gap, t.ring.began[row])
+		t.ledger.enter(Activity{Phase: Compute}, t.ring.began[row])
 	}
 }
 
@@ -125,17 +125,17 @@ func (t *Tally) skipGap(gap *Gap, before time.Duration) {
 	}
 }
 
-// addLast adds all that is published, and then b unless it is nil. It describes
+// addLast adds all that is published, and with alone the next row too. It describes
 // the last step in last, and calls restart with the lock held.
-func (t *Tally) addLast(b *batch, invalid int, last *Step, restart func()) {
+func (t *Tally) addLast(alone bool, invalid int, last *Step, restart func()) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	head := t.ring.loadHead()
-	if b == nil {
-		t.catchUp(head, t.ledger.since)
+	if row := int(openRow(head)); alone {
+		t.catchUp(head, t.ring.ended[row])
+		t.add(pile{row, row + 1}, true)
 	} else {
-		t.catchUp(head, b.ended)
-		t.add(t.ring.batches[endedBatches(head):][:1], true)
+		t.catchUp(head, t.ledger.since)
 	}
 	t.counts.Invalid += int64(invalid)
 	*last = t.last

@@ -31,6 +31,10 @@ func (s *Stats) Add(more Stats) {
 	}
 }
 
+func (s *Stats) include(sum, least, most float64) {
+	s.Sum, s.Min, s.Max = s.Sum+sum, min(s.Min, least), max(s.Max, most)
+}
+
 // Mean is that of the entries; NaN with none.
 func (s Stats) Mean() float64 {
 	if s.Min == s.Max && s.Readings > 0 && Finite(s.Sum) {
@@ -80,25 +84,26 @@ func (t *Tally) growValues() {
 // equalWeights serve a step of one batch.
 var equalWeights = [2]float64{1, 1}
 
-func (t *Tally) addReadings(batches []batch) {
-	from, end := t.applied.readings, 0
-	for i := range batches {
-		b, weights := &batches[i], &equalWeights
-		end = max(end, i) // the batch that ends this one's step, if that is here
-		for batches[end].step == 0 && end+1 < len(batches) {
+func (t *Tally) addReadings(p pile) {
+	r, end := &t.ring, 0
+	for row := p.from; row < p.to; row++ {
+		s, weights := r.shapes[row], &equalWeights
+		end = max(end, row) // the batch that ends this one's step, if that is here
+		for r.steps[end] == 0 && end+1 < p.to {
 			end++
 		}
-		if t.midStep || b.step == 0 || t.job.Pass {
-			t.lastWeights = [2]float64{Weight(b.samples, b.tokens, false), Weight(b.samples, b.tokens, true)}
+		if t.midStep || r.steps[row] == 0 || t.job.Pass {
+			w := r.work(row)
+			t.lastWeights = [2]float64{Weight(w.samples, w.tokens, false), Weight(w.samples, w.tokens, true)}
 			weights = &t.lastWeights
 		}
-		for in := range t.ring.readings.all(from, int(b.readings)) {
+		for in := range r.readings.of(s, r.losses[row], t.applied.readings) {
 			if uint(in.index) < uint(len(t.values)) {
-				t.addReading(in, weights, batches[end].step)
+				t.addReading(in, weights, r.steps[end])
 			}
 		}
-		from = int(b.readings)
-		if t.midStep = b.step == 0; !t.midStep {
+		t.applied.readings += s.width()
+		if t.midStep = r.steps[row] == 0; !t.midStep {
 			t.serial++
 		}
 	}

@@ -52,14 +52,13 @@ func (w *window) last(ring []int64, n, skip int) (older, newer []int64) {
 	return ring[len(ring)-(n-end):], ring[:end]
 }
 
-// add puts in the first n rows of the columns.
-func (w *window) add(c *columns, n int) {
-	length := w.length()
+func (w *window) add(m *measures) {
+	n, length := len(m.columns[timeColumn]), w.length()
 	kept, entering := min(n, length), min(n, w.size)
 	leaving := max(0, w.len()+entering-w.size)
 	w.stale = w.stale || n > w.size
 	for i, column := range [...]int{timeColumn, samplesColumn, tokensColumn} {
-		ring, fresh := w.rings[i], c[column][:n]
+		ring, fresh := w.rings[i], m.columns[column]
 		if !w.stale {
 			older, newer := w.last(ring, leaving, w.len()-leaving)
 			w.sums[i] += sum(fresh[n-entering:]) - sum(older) - sum(newer)
