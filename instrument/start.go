@@ -79,7 +79,6 @@ func (r *Run) assemble(ctx context.Context, topology ranks.Topology, saved *stat
 		Window: cfg.window, WarmupSteps: cfg.warmupSteps, SpanEvery: cfg.spanEvery, Sync: cfg.sync,
 		Latest: cfg.latest, PerToken: cfg.perToken, Spikes: cfg.spikes,
 	}, clock, saved.Step)
-	r.main.init(&trainingLoop{run: r, member: r.crew.Main, step: &r.main}, r.crew.Main.Tally, &r.crew.Timers)
 	for name, streak := range saved.Streaks {
 		r.crew.Main.RestoreStreak(name, streak)
 	}
@@ -94,6 +93,7 @@ func (r *Run) assemble(ctx context.Context, topology ranks.Topology, saved *stat
 	}
 	r.ranks = ranks.New(topology, sum, saved.Samples, saved.Tokens, launch)
 	r.stop = stopping.New(ctx, sum != nil, func(reason string) string { return journal.Clip(reason, journal.MaxText) }, r.tellStop)
+	r.main.init(&trainingLoop{run: r, member: r.crew.Main, step: &r.main}, r.crew.Main.Tally, &r.crew.Timers)
 	r.counters, r.saves = counters.New(saved.Counters), saves.New(saved.Step)
 	r.results, r.forecast = results.New(r.crew.Job.Names, saved.Validated), forecast.New(saved.Saved, saved.Times.Other)
 	r.hooks = &hookSet{kept: keeper{saved: saved.Kept}, reportEvery: cfg.reportEvery, agrees: sum != nil}

@@ -1,6 +1,7 @@
 package instrument
 
 import (
+	"github.com/oteltrain/oteltrain/internal/loop/stopping"
 	"github.com/oteltrain/oteltrain/internal/loop/tally"
 	"github.com/oteltrain/oteltrain/internal/loop/timers"
 )
@@ -19,6 +20,7 @@ type Counts struct {
 type Step struct {
 	rec  tally.Recorder
 	loop stepLoop
+	stop *stopping.State
 }
 
 // A stepLoop is what differs between training and an evaluation.
@@ -35,7 +37,7 @@ type stepLoop interface {
 }
 
 func (s *Step) init(loop stepLoop, t *tally.Tally, laps *timers.Set) {
-	s.loop = loop
+	s.loop, s.stop = loop, loop.owner().stop
 	s.rec.Init(t, loop, laps)
 }
 

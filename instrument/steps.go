@@ -105,14 +105,18 @@ func TrySteps[B any](l Loop, batches iter.Seq2[B, error]) iter.Seq2[*Step, B] {
 
 // ask begins the wait for a batch, unless the loop should end.
 func (s *Step) ask() bool {
+	if (s.rec.Open() || !s.stop.Calm()) && !s.goesOn() {
+		return false
+	}
+	s.rec.Ask()
+	return true
+}
+
+func (s *Step) goesOn() bool {
 	midStep := s.rec.MidStep()
 	if s.rec.Open() {
 		s.skip()
 		midStep = false // the loop has given that step up
 	}
-	if !s.loop.goesOn(midStep) {
-		return false
-	}
-	s.rec.Ask()
-	return true
+	return s.loop.goesOn(midStep)
 }

@@ -132,6 +132,10 @@ func (s *State) Stopped() bool {
 	return s.stopped.Load()
 }
 
+// Calm reports whether there is no stop, and no cancel to notice. It is short
+// enough to be inlined.
+func (s *State) Calm() bool { return !s.stopped.Load() && s.ctx.Err() == nil }
+
 // WouldStop is Stopped for an onlooker: it changes nothing.
 func (s *State) WouldStop() bool { return s.stopped.Load() || !s.awaitsRanks && s.ctx.Err() != nil }
 

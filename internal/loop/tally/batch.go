@@ -72,11 +72,14 @@ func (r *Recorder) End(samples, tokens, padding int, endsStep bool) {
 		}
 		head, step = r.number(endsStep)
 	}
+	w := work{int64(samples), int64(tokens), int64(padding)}
+	if w != r.work {
+		r.recount(w)
+	}
 	ring, row := r.ring, openRow(head)
-	ring.counts[0][row], ring.counts[1][row], ring.counts[2][row] = int64(samples), int64(tokens), int64(padding)
+	ring.counts[0][row], ring.counts[1][row], ring.counts[2][row] = w.samples, w.tokens, w.padding
 	ring.steps[row], ring.shapes[row] = step, r.shape|openStage(head)
-	r.shape &= phaseBits
-	if step >= r.dueStep || uint64(samples|tokens|padding) > MaxCount {
+	if r.shape &= phaseBits; step >= r.dueStep {
 		r.dueTime = 0
 	}
 	// Reading the clock waits for all that came before it. What is above overlaps
@@ -87,6 +90,14 @@ func (r *Recorder) End(samples, tokens, padding int, endsStep bool) {
 		r.endAlone(head)
 	} else if r.publish(head&^uint64(stageBits) + oneBatch); r.job.Has(r.alerts) || row >= r.lastRow {
 		r.endPile()
+	}
+}
+
+func (r *Recorder) recount(w work) {
+	if r.shape |= recounted; uint64(w.samples|w.tokens|w.padding) <= MaxCount {
+		r.work = w
+	} else {
+		r.dueTime = 0
 	}
 }
 

@@ -12,13 +12,13 @@ import (
 // A batch that records more than this has its readings taken in early.
 const maxReadings = 1 << 16
 
-// A slot remembers the name that was recorded at one place in the last batch.
+// slots remember the name that was recorded at each place in the last batch.
 // Loops record the same names in the same order, so this spares the lookup. Two
 // uses of a constant are the same memory, so addresses are compared: comparing
 // bytes would take a call, which doubles the cost.
-type slot struct {
-	name  string
-	index uint8
+type slots struct {
+	names   [1 << 8]string
+	indexes [1 << 8]uint8
 }
 
 // noName fills the slots at first. It is memory that no caller has.
@@ -36,10 +36,11 @@ func (r *Recorder) Loss(v float64) {
 
 // Record records a value of the open batch, or else of the one that just ended.
 func (r *Recorder) Record(name string, v float64) {
-	used, shape := uint(r.used), r.shape
-	s, indexes, numbers := &r.slots[uint8(shape.width())], r.readings.indexes, r.readings.numbers
-	if unsafe.StringData(s.name) == unsafe.StringData(name) && len(s.name) == len(name) && used < uint(len(numbers)) && used < uint(len(indexes)) && shape&open != 0 && Finite(v) {
-		indexes[used], numbers[used], r.used, r.shape = s.index, v, int(used)+1, shape+oneReading
+	used, shape, indexes, numbers := uint(r.used), r.shape, r.readings.indexes, r.readings.numbers
+	slot := uint8(shape.width())
+	if known := &r.slots.names[slot]; Finite(v) && unsafe.StringData(*known) == unsafe.StringData(name) && len(*known) == len(name) &&
+		used < uint(len(numbers)) && used < uint(len(indexes)) && shape&open != 0 {
+		indexes[used], numbers[used], r.used, r.shape = r.slots.indexes[slot], v, int(used)+1, shape+oneReading
 		return
 	}
 	r.recordByName(name, v)
@@ -49,7 +50,8 @@ func (r *Recorder) recordByName(name string, v float64) {
 	if name == semconv.LossName {
 		r.Loss(v)
 	} else if index, ok := r.job.Names.Add(name); ok {
-		r.slots[uint8(r.shape.width())] = slot{name, uint8(index)}
+		slot := uint8(r.shape.width())
+		r.slots.names[slot], r.slots.indexes[slot] = name, uint8(index)
 		r.recordSlowly(uint8(index), v)
 	} else {
 		r.owner.Misused(BadName, name)

@@ -46,6 +46,7 @@ type Recorder struct {
 	started time.Time
 	shape   shape // of the open batch, but for its stage; else only the phase that follows
 	loss    float64
+	work    work  // of the last batch whose counts were valid
 	midStep bool  // a micro-batch has ended, and its step has not
 	careful bool  // the owner hears of every batch
 	shares  bool  // it numbers its steps together with other loops
@@ -56,7 +57,7 @@ type Recorder struct {
 
 	readings readings
 	used     int // of readings
-	slots    [ringSize]slot
+	slots    slots
 
 	tally  *Tally
 	owner  Owner
@@ -68,8 +69,8 @@ type Recorder struct {
 func (r *Recorder) Init(t *Tally, owner Owner, laps *timers.Set) {
 	r.ring, r.readings, r.job, r.tally, r.owner, r.timers = &t.ring, t.ring.readings, t.job, t, owner, laps
 	r.started, r.alerts, r.shape = t.job.Clock.Started, Paused|Ended|Crowded|Attend, then(Other)
-	for i := range r.slots {
-		r.slots[i].name = noName
+	for i := range r.slots.names {
+		r.slots.names[i] = noName
 	}
 	if t != t.job.main {
 		r.share()

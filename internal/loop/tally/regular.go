@@ -3,7 +3,6 @@ package tally
 import (
 	"bytes"
 	"math"
-	"slices"
 	"time"
 	"unsafe"
 )
@@ -15,59 +14,51 @@ import (
 // leastRegular is the number of batches from which that pays.
 const leastRegular = 8
 
-// addRegularTimes is addTimes for regular batches. For others it reports false,
-// and changes nothing that addTimes reads.
-func (t *Tally) addRegularTimes(p pile, m *measures) bool {
-	l, r := &t.ledger, &t.ring
-	way := r.shapes[p.from] & wayBits
-	if l.Phase != way.next() || t.applied.stage != 0 || t.midStep || l.step.total()+l.spent[DataWait]+l.spent[Compute] != 0 ||
-		!sameWay(r.shapes[p.from:p.to]) {
-		return false
+// differences returns the bits in which shapes are not all the same.
+func differences(shapes []shape) (varying shape) {
+	// They nearly always are, and as bytes that takes the processor's widest instructions to see.
+	const size = int(unsafe.Sizeof(shapes[0]))
+	if b := unsafe.Slice((*byte)(unsafe.Pointer(&shapes[0])), len(shapes)*size); bytes.Equal(b[size:], b[:len(b)-size]) {
+		return 0
 	}
-	starts, begins, ends := r.asked[p.from:p.to], r.began[p.from:p.to], r.ended[p.from:p.to]
-	switch way {
-	case asked | began | then(Other):
-	case then(Compute):
-		begins = starts
-		fallthrough
-	case began | then(DataWait):
-		starts[0] = l.since
-		copy(starts[1:], ends)
-	default:
-		return false
+	for _, s := range shapes {
+		varying |= s ^ shapes[0]
 	}
-	times, waits := t.columns[timeColumn][:p.len()], t.columns[waitColumn][:p.len()]
-	took, waited := measureTimes(starts, begins, ends, times)
-	if l.since > starts[0] || took.least < 0 || waited.least < 0 {
-		return false
-	}
-	last := p.len() - 1
-	waits[last] = int64(begins[last] - starts[last]) // no other is read
-	l.spent[Other] += ends[last] - l.since - time.Duration(took.sum)
-	l.since, l.began = ends[last], ends[last]
+	return varying
+}
 
-	m.columns[timeColumn], m.columns[waitColumn], m.extents[timeColumn], m.extents[waitColumn] = times, waits, took, waited
+// addRegularTimes is addTimes for batches that were all taken in one way. If that
+// is not as whole steps, straight after the last, it reports false and books nothing.
+func (t *Tally) addRegularTimes(p pile, varying shape, m *measures) bool {
+	l, r, first := &t.ledger, &t.ring, t.ring.shapes[p.from]
+	way, last := first&wayBits, p.to-1
+	known := way == asked|began|then(Other) || way == began|then(DataWait) || way == then(Compute)
+	if !known || l.Phase != way.next() || t.applied.stage != 0 || t.midStep || l.step.total()+l.spent[DataWait]+l.spent[Compute] != 0 ||
+		way&asked != 0 && l.since > r.asked[p.from] {
+		return false
+	}
+	took, waited, lastWait := t.measureTimes(p, way&asked != 0)
+	if way&began == 0 {
+		waited, lastWait = extent{}, 0
+	}
+	if took.least < 0 || waited.least < 0 {
+		return false
+	}
+	l.spent[Other] += r.ended[last] - l.since - time.Duration(took.sum)
+	l.since, l.began = r.ended[last], r.ended[last]
+
+	t.columns[waitColumn][last] = lastWait // no other is read
+	m.columns[timeColumn], m.extents[timeColumn] = t.columns[timeColumn][p.from:p.to], took
+	m.columns[waitColumn], m.extents[waitColumn] = t.columns[waitColumn][p.from:p.to], waited
 	for i := range r.counts {
 		counts := r.counts[i][p.from:p.to]
 		e := extent{counts[0] * int64(len(counts)), counts[0], counts[0]}
-		if !allEqual(counts) {
+		if (first|varying)&recounted != 0 {
 			e = extentOf(counts)
 		}
 		m.columns[samplesColumn+i], m.extents[samplesColumn+i] = counts, e
 	}
 	return true
-}
-
-func sameWay(shapes []shape) bool {
-	return allEqual(shapes) || !slices.ContainsFunc(shapes, func(s shape) bool { return (s^shapes[0])&wayBits != 0 })
-}
-
-// allEqual compares a column with itself, a row further on. As bytes, that takes
-// the processor's widest instructions.
-func allEqual[T shape | int64](column []T) bool {
-	size := int(unsafe.Sizeof(column[0]))
-	b := unsafe.Slice((*byte)(unsafe.Pointer(&column[0])), len(column)*size)
-	return bytes.Equal(b[size:], b[:len(b)-size])
 }
 
 // addRegularReadings is addReadings for whole steps that each have the same names
@@ -77,7 +68,7 @@ func (t *Tally) addRegularReadings(p pile) bool {
 	from, s, steps := t.applied.readings, r.shapes[p.from], r.steps[p.from:p.to]
 	width := s.width()
 	indexes, numbers := r.readings.between(from, from+p.len()*width)
-	if !allEqual(r.shapes[p.from:p.to]) || len(indexes) != p.len()*width || t.job.Pass || t.values[LossIndex].goodAt == t.serial ||
+	if len(indexes) != p.len()*width || t.job.Pass || t.values[LossIndex].goodAt == t.serial ||
 		!bytes.Equal(indexes[width:], indexes[:len(indexes)-width]) {
 		return false
 	}
@@ -124,15 +115,22 @@ func (t *Tally) addColumn(index int, numbers []float64, stride int, steps []int6
 // The next functions are loops that run for every step. Each is kept apart, so that
 // its variables stay in registers, and takes no branch in the usual case.
 
+// measureTimes fills the column of step times, in the batches' own rows.
+//
 //go:noinline
-func measureTimes(starts, begins, ends []time.Duration, times []int64) (took, waited extent) {
-	begins, ends, times = begins[:len(starts)], ends[:len(starts)], times[:len(starts)]
+func (t *Tally) measureTimes(p pile, asks bool) (took, waited extent, lastWait int64) {
+	r, start := &t.ring, t.ledger.since
 	took.least, waited.least = math.MaxInt64, math.MaxInt64
-	for i, start := range starts {
-		times[i] = int64(ends[i] - start)
-		took, waited = took.with(times[i]), waited.with(int64(begins[i]-start))
+	for row, to := uint(p.from), min(uint(p.to), ringSize); row < to; row++ {
+		if asks {
+			start = r.asked[row]
+		}
+		ended := r.ended[row]
+		whole := int64(ended - start)
+		t.columns[timeColumn][row], lastWait, start = whole, int64(r.began[row]-start), ended
+		took, waited = took.with(whole), waited.with(lastWait)
 	}
-	return took, waited
+	return took, waited, lastWait
 }
 
 //go:noinline

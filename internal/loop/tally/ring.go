@@ -13,11 +13,11 @@ const ringSize = 256 // so that a uint8 is always an index
 type shape uint32
 
 const (
-	open   shape = 1 << iota // it has begun and not ended
-	noLoss                   // it is open or has ended, and has no loss
-	more                     // further micro-batches follow in its step
-	_
-	onePhase // three bits for the phase that is assumed to follow it, or Other
+	open      shape = 1 << iota // it has begun and not ended
+	noLoss                      // it is open or has ended, and has no loss
+	more                        // further micro-batches follow in its step
+	recounted                   // its counts are not those of the batch before
+	onePhase                    // three bits for the phase that is assumed to follow it, or Other
 	_
 	_
 	_
@@ -28,6 +28,7 @@ const (
 	phaseBits = 7 * onePhase
 	stageBits = asked | began
 	wayBits   = more | phaseBits | stageBits
+	valueBits = noLoss | ^(oneReading - 1)
 )
 
 func then(p Phase) shape { return shape(p) * onePhase }

@@ -80,11 +80,15 @@ func (t *Tally) add(p pile, alone bool) {
 		t.closeCell(c.step, c.at) // of readings that came after the last step
 	}
 	var m measures
-	regular := p.len() >= leastRegular && t.addRegularTimes(p, &m)
+	varying := ^shape(0)
+	if p.len() >= leastRegular {
+		varying = differences(t.ring.shapes[p.from:p.to])
+	}
+	regular := varying&wayBits == 0 && t.addRegularTimes(p, varying, &m)
 	if !regular {
 		t.addTimes(p, &m)
 	}
-	if !regular || !t.addRegularReadings(p) {
+	if !regular || varying&valueBits != 0 || !t.addRegularReadings(p) {
 		t.addReadings(p)
 	}
 	r, last, stepped := &t.ring, p.to-1, len(m.columns[timeColumn]) > 0

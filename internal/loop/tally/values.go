@@ -23,11 +23,14 @@ var noStats = Stats{Min: math.Inf(1), Max: math.Inf(-1)}
 func One(v float64) Stats { return Stats{v, 1, 1, v, v} }
 
 // Add takes in more.
-func (s *Stats) Add(more Stats) {
+func (s *Stats) Add(more Stats) { s.add(&more) }
+
+func (s *Stats) add(more *Stats) {
 	if s.Readings == 0 {
-		*s = more
+		*s = *more
 	} else if more.Readings > 0 {
-		*s = Stats{s.Sum + more.Sum, s.Entries + more.Entries, s.Readings + more.Readings, min(s.Min, more.Min), max(s.Max, more.Max)}
+		s.Entries, s.Readings = s.Entries+more.Entries, s.Readings+more.Readings
+		s.include(more.Sum, more.Min, more.Max)
 	}
 }
 
@@ -169,9 +172,9 @@ func (t *Tally) foldValue(index int, step int64) {
 	v.fresh.Entries = v.entries - v.folded
 	v.fresh.Readings = v.fresh.Entries + v.joined
 	if v.interval.Entries > 0 || v.fresh.Entries > 0 { // else a report has taken the entry that these joined
-		v.interval.Add(v.fresh)
+		v.interval.add(&v.fresh)
 	}
-	v.cell.Add(v.fresh)
+	v.cell.add(&v.fresh)
 	if t.job.Has(Crowded) {
 		v.dateEntries(max(v.step, t.openedAt), step)
 	}
