@@ -2,6 +2,7 @@ package tally
 
 import (
 	"math"
+	"sync/atomic"
 	"time"
 )
 
@@ -30,11 +31,16 @@ func (r *Recorder) Begin(next Phase) {
 	ring := r.ring
 	head := ring.head
 	ring.began[openRow(head)] = now
-	// Among workers, a pause raises its alert and then looks at the head. This does
-	// the reverse, so at least one of the two sees the other.
-	if r.publish(head | uint64(began)); r.job.Has(Paused | Ended) {
+	if storeRelease(&ring.head, head|uint64(began)); r.job.Has(Paused|Ended|Crowded) && r.heeds(Paused|Ended) {
 		r.beginLater()
 	}
+}
+
+// heeds reports whether an alert is set, after all that the loop has published. A pause
+// raises its alert and then looks at the head, so at least one of the two sees the other.
+func (r *Recorder) heeds(a Alert) bool {
+	atomic.StoreUint64(&r.ring.head, r.ring.head)
+	return r.job.Has(a)
 }
 
 func (r *Recorder) prepare() bool {
@@ -63,74 +69,72 @@ func (r *Recorder) beginLater() {
 
 // End ends the open batch, and with endsStep its step.
 func (r *Recorder) End(samples, tokens, padding int, endsStep bool) {
-	head := r.ring.head + oneStep
-	step := r.job.FirstStep + int64(head/oneStep)
-	if r.midStep = false; r.job.Has(Crowded|Synced|Timed) || !r.Open() || !endsStep {
+	head, w := r.ring.head+oneStep, work{int64(samples), int64(tokens), int64(padding)}
+	if r.midStep = false; r.job.Has(Crowded|Synced|Timed) || w != r.work || !r.Open() || !endsStep {
 		if !r.Open() {
 			r.owner.Misused(NotOpen, "")
 			return
 		}
-		head, step = r.number(endsStep)
-	}
-	w := work{int64(samples), int64(tokens), int64(padding)}
-	if w != r.work {
-		r.recount(w)
-	}
-	ring, row := r.ring, openRow(head)
-	ring.counts[0][row], ring.counts[1][row], ring.counts[2][row] = w.samples, w.tokens, w.padding
-	ring.steps[row], ring.shapes[row] = step, r.shape|openStage(head)
-	if r.shape &= phaseBits; step >= r.dueStep {
-		r.dueTime = 0
+		head = r.describe(w, endsStep)
 	}
 	// Reading the clock waits for all that came before it. What is above overlaps
 	// with the end of the caller's work, but the loss is the result of that work.
+	ring, row := r.ring, openRow(head)
+	ring.shapes[row], r.shape = r.shape|openStage(head), r.shape&phaseBits
+	if r.job.FirstStep+int64(head/oneStep) >= r.dueStep {
+		r.dueTime = 0
+	}
 	now := time.Since(r.started)
-	ring.ended[row], ring.losses[row] = now, r.loss
-	if !Finite(r.loss) || now >= r.dueTime {
+	loss := r.loss
+	if ring.ended[row], ring.losses[row] = now, loss; !Finite(loss) || now >= r.dueTime {
 		r.endAlone(head)
-	} else if r.publish(head&^uint64(stageBits) + oneBatch); r.job.Has(r.alerts) || row >= r.lastRow {
+		return
+	}
+	storeRelease(&ring.head, head&^uint64(stageBits)+oneBatch)
+	if r.job.Has(Paused|Ended|Attend|Crowded) && r.heeds(r.alerts) || row >= r.lastRow {
 		r.endPile()
 	}
 }
 
-func (r *Recorder) recount(w work) {
-	if r.shape |= recounted; uint64(w.samples|w.tokens|w.padding) <= MaxCount {
-		r.work = w
-	} else {
-		r.dueTime = 0
-	}
-}
-
-// number returns the head after the open batch, and the step that it ends.
-func (r *Recorder) number(endsStep bool) (head uint64, step int64) {
-	if !endsStep {
-		r.shape, r.midStep = r.shape|more, true
-		return r.ring.head, 0
-	}
-	if r.job.Sync != nil {
+// describe notes how the open batch differs from one more step like the last. It
+// returns the head, with that step if it is the loop's own.
+func (r *Recorder) describe(w work, endsStep bool) (head uint64) {
+	if endsStep && r.job.Sync != nil {
 		r.job.Sync()
 	}
-	if r.job.Has(Crowded) {
-		r.share()
-		return r.ring.head, r.job.nextShared()
+	ring := r.ring
+	head = ring.head
+	row := openRow(head)
+	if w != r.work {
+		if uint64(w.samples|w.tokens|w.padding) > MaxCount {
+			w, r.invalid = w.valid()
+			r.dueTime = 0
+		}
+		r.work, r.shape = w, r.shape|counted
+		ring.setWork(int(row), w)
 	}
-	r.timers.EndStep()
-	head = r.ring.head + oneStep
-	return head, r.job.FirstStep + int64(head/oneStep)
+	switch {
+	case !endsStep:
+		ring.steps[row], r.shape, r.midStep = 0, r.shape|numbered|more, true
+	case r.job.Has(Crowded):
+		r.share()
+		if ring.steps[row], r.shape = r.job.nextShared(), r.shape|numbered; ring.steps[row] >= r.dueStep {
+			r.dueTime = 0
+		}
+	default:
+		r.timers.EndStep()
+		head += oneStep
+	}
+	return head
 }
 
 // endAlone adds the batches to the sums, and then the one that is not yet published.
 func (r *Recorder) endAlone(head uint64) {
-	ring, row, invalid := r.ring, openRow(head), 0
-	for i := range ring.counts {
-		if n := &ring.counts[i][row]; uint64(*n) > MaxCount {
-			*n, invalid = 0, invalid+1
-		}
+	ring, row, invalid := r.ring, openRow(head), r.invalid
+	if ring.shapes[row]&numbered == 0 && r.job.Has(Crowded) { // the first worker came after End had looked
+		head, ring.steps[row], ring.shapes[row] = head-oneStep, r.job.nextShared(), ring.shapes[row]|numbered
 	}
-	if ring.steps[row] != 0 && !r.shares && r.job.Has(Crowded) { // the first worker came after End had numbered it
-		head, ring.steps[row] = head-oneStep, r.job.nextShared()
-	}
-	r.loss = 0
+	r.loss, r.invalid = 0, 0
 	r.tally.addLast(true, invalid, &r.step, func() { r.restart(head); r.fitReadings(ring.shapes[row]) })
 	r.job.noteLeft()
 	if invalid > 0 {

@@ -22,8 +22,8 @@ func BenchmarkCatchUp(b *testing.B) {
 			const steps = ringSize - 1
 			for i := range steps {
 				r, at := &t.ring, time.Duration(700*i+i%5*9)
-				r.asked[i], r.began[i], r.ended[i], r.counts[0][i], r.counts[1][i] = at, at+30, at+650, 32, 4096
-				r.steps[i], r.losses[i], r.shapes[i] = int64(i+1), 1+float64(i%7)/100, asked|began|then(Other)+shape(values-1)*oneReading
+				r.asked[i], r.began[i], r.ended[i] = at, at+30, at+650
+				r.losses[i], r.shapes[i] = 1+float64(i%7)/100, asked|began|then(Other)+shape(values-1)*oneReading
 			}
 			t.ledger.Phase = Other
 			for b.Loop() {

@@ -51,7 +51,7 @@ func (c *cell) addSteps(extents *[columnCount]extent, n int) {
 func (t *Tally) withinCell(p pile) pile {
 	if t.ring.ended[p.to-1] >= t.cell.closesAt {
 		for row := p.from; row < p.to; row++ {
-			if t.ring.ended[row] >= t.cell.closesAt && t.ring.steps[row] != 0 {
+			if t.ring.ended[row] >= t.cell.closesAt && t.ring.shapes[row]&more == 0 {
 				return pile{p.from, row + 1}
 			}
 		}

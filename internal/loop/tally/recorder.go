@@ -46,7 +46,8 @@ type Recorder struct {
 	started time.Time
 	shape   shape // of the open batch, but for its stage; else only the phase that follows
 	loss    float64
-	work    work  // of the last batch whose counts were valid
+	work    work  // of the last batch
+	invalid int   // counts of that batch
 	midStep bool  // a micro-batch has ended, and its step has not
 	careful bool  // the owner hears of every batch
 	shares  bool  // it numbers its steps together with other loops
@@ -91,21 +92,13 @@ func (r *Recorder) Open() bool { return r.shape&open != 0 }
 // MidStep reports whether a micro-batch has ended, and its step has not.
 func (r *Recorder) MidStep() bool { return r.midStep }
 
-func (r *Recorder) publish(head uint64) {
-	if r.shares {
-		atomic.StoreUint64(&r.ring.head, head)
-	} else {
-		storeRelease(&r.ring.head, head)
-	}
-}
-
 // restart empties the ring, but for the open batch's readings. It needs the
 // tally's lock, and the tally must have caught up.
 func (r *Recorder) restart(head uint64) {
 	indexes, numbers := r.readings.between(r.used-r.shape.width(), r.used)
 	copy(r.readings.indexes, indexes)
 	r.used, r.tally.applied = copy(r.readings.numbers, numbers), position{}
-	r.publish(head - head%oneStep)
+	atomic.StoreUint64(&r.ring.head, head-head%oneStep)
 }
 
 // locked changes the books now, and starts the ring again.

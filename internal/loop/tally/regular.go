@@ -31,15 +31,20 @@ func differences(shapes []shape) (varying shape) {
 // is not as whole steps, straight after the last, it reports false and books nothing.
 func (t *Tally) addRegularTimes(p pile, varying shape, m *measures) bool {
 	l, r, first := &t.ledger, &t.ring, t.ring.shapes[p.from]
-	way, last := first&wayBits, p.to-1
+	way, last := first&wayBits&^numbered, p.to-1
 	known := way == asked|began|then(Other) || way == began|then(DataWait) || way == then(Compute)
 	if !known || l.Phase != way.next() || t.applied.stage != 0 || t.midStep || l.step.total()+l.spent[DataWait]+l.spent[Compute] != 0 ||
 		way&asked != 0 && l.since > r.asked[p.from] {
 		return false
 	}
-	took, waited, lastWait := t.measureTimes(p, way&asked != 0)
+	start := r.ended[last-1] // of the last step
+	if way&asked != 0 {
+		start = r.asked[last]
+	}
+	took, waited := t.measureTimes(p, way&asked != 0)
+	wait := r.began[last] - start
 	if way&began == 0 {
-		waited, lastWait = extent{}, 0
+		waited, wait = extent{}, 0
 	}
 	if took.least < 0 || waited.least < 0 {
 		return false
@@ -47,25 +52,29 @@ func (t *Tally) addRegularTimes(p pile, varying shape, m *measures) bool {
 	l.spent[Other] += r.ended[last] - l.since - time.Duration(took.sum)
 	l.since, l.began = r.ended[last], r.ended[last]
 
-	t.columns[waitColumn][last] = lastWait // no other is read
-	m.columns[timeColumn], m.extents[timeColumn] = t.columns[timeColumn][p.from:p.to], took
-	m.columns[waitColumn], m.extents[waitColumn] = t.columns[waitColumn][p.from:p.to], waited
-	for i := range r.counts {
-		counts := r.counts[i][p.from:p.to]
-		e := extent{counts[0] * int64(len(counts)), counts[0], counts[0]}
-		if (first|varying)&recounted != 0 {
-			e = extentOf(counts)
-		}
-		m.columns[samplesColumn+i], m.extents[samplesColumn+i] = counts, e
-	}
+	m.times, m.extents[timeColumn], m.extents[waitColumn] = t.columns[timeColumn][p.from:p.to], took, waited
+	m.last[timeColumn], m.last[waitColumn] = int64(r.ended[last]-start), int64(wait)
+	t.measureCounts(p, (first|varying)&counted != 0, m)
 	return true
+}
+
+func (t *Tally) measureCounts(p pile, vary bool, m *measures) {
+	if vary {
+		t.fillCounts(p)
+		m.samples, m.tokens = t.ring.counts[0][p.from:p.to], t.ring.counts[1][p.from:p.to]
+	}
+	for i, n := range [...]int64{t.work.samples, t.work.tokens, t.work.padding} {
+		if m.last[samplesColumn+i], m.extents[samplesColumn+i] = n, (extent{n * int64(p.len()), n, n}); vary {
+			m.extents[samplesColumn+i] = extentOf(t.ring.counts[i][p.from:p.to])
+		}
+	}
 }
 
 // addRegularReadings is addReadings for whole steps that each have the same names
 // once. For others it reports false, and changes nothing.
 func (t *Tally) addRegularReadings(p pile) bool {
 	r := &t.ring
-	from, s, steps := t.applied.readings, r.shapes[p.from], r.steps[p.from:p.to]
+	from, s := t.applied.readings, r.shapes[p.from]
 	width := s.width()
 	indexes, numbers := r.readings.between(from, from+p.len()*width)
 	if len(indexes) != p.len()*width || t.job.Pass || t.values[LossIndex].goodAt == t.serial ||
@@ -79,10 +88,10 @@ func (t *Tally) addRegularReadings(p pile) bool {
 	}
 	// A reading that is not finite ends the loop's fast path, so none is here.
 	if s&noLoss == 0 {
-		t.addColumn(LossIndex, r.losses[p.from:p.to], 1, steps)
+		t.addColumn(LossIndex, r.losses[p.from:p.to], 1, p)
 	}
 	for i, index := range indexes[:width] {
-		t.addColumn(int(index), numbers[i:], width, steps)
+		t.addColumn(int(index), numbers[i:], width, p)
 	}
 	t.applied.readings += len(indexes)
 	t.serial += int64(p.len())
@@ -90,14 +99,14 @@ func (t *Tally) addRegularReadings(p pile) bool {
 }
 
 // addColumn takes in every stride-th number, one for each step.
-func (t *Tally) addColumn(index int, numbers []float64, stride int, steps []int64) {
+func (t *Tally) addColumn(index int, numbers []float64, stride int, p pile) {
 	v := &t.values[index]
-	skipped := max(0, len(steps)-mostRecent)
+	skipped := max(0, p.len()-mostRecent)
 	recent := numbers[skipped*stride:]
 	if n := copyColumn(v.tail[(v.entries+int64(skipped)+1)%tailSize:], recent, stride); n*stride < len(recent) {
 		copyColumn(v.tail[:], recent[n*stride:], stride)
 	}
-	v.entries, v.goodAt, v.weight = v.entries+int64(len(steps)), t.serial+int64(len(steps))-1, 1
+	v.entries, v.goodAt, v.weight = v.entries+int64(p.len()), t.serial+int64(p.len())-1, 1
 	if !v.watched {
 		v.fresh.include(sumColumn(numbers, stride))
 		return
@@ -107,7 +116,7 @@ func (t *Tally) addColumn(index int, numbers []float64, stride int, steps []int6
 		v.fresh.include(usual.Sum, usual.Least, usual.Most)
 		if i += stride * usual.Count; i < len(numbers) {
 			v.fresh.include(numbers[i], numbers[i], numbers[i])
-			t.watch(reading{index, numbers[i]}, steps[i/stride])
+			t.watch(reading{index, numbers[i]}, t.stepAt(p, p.from+i/stride))
 		}
 	}
 }
@@ -118,19 +127,18 @@ func (t *Tally) addColumn(index int, numbers []float64, stride int, steps []int6
 // measureTimes fills the column of step times, in the batches' own rows.
 //
 //go:noinline
-func (t *Tally) measureTimes(p pile, asks bool) (took, waited extent, lastWait int64) {
+func (t *Tally) measureTimes(p pile, asks bool) (took, waited extent) {
 	r, start := &t.ring, t.ledger.since
 	took.least, waited.least = math.MaxInt64, math.MaxInt64
 	for row, to := uint(p.from), min(uint(p.to), ringSize); row < to; row++ {
 		if asks {
 			start = r.asked[row]
 		}
-		ended := r.ended[row]
-		whole := int64(ended - start)
-		t.columns[timeColumn][row], lastWait, start = whole, int64(r.began[row]-start), ended
-		took, waited = took.with(whole), waited.with(lastWait)
+		waited = waited.with(int64(r.began[row] - start))
+		whole := int64(r.ended[row] - start)
+		t.columns[timeColumn][row], took, start = whole, took.with(whole), r.ended[row]
 	}
-	return took, waited, lastWait
+	return took, waited
 }
 
 //go:noinline

@@ -13,12 +13,12 @@ const ringSize = 256 // so that a uint8 is always an index
 type shape uint32
 
 const (
-	open      shape = 1 << iota // it has begun and not ended
-	noLoss                      // it is open or has ended, and has no loss
-	more                        // further micro-batches follow in its step
-	recounted                   // its counts are not those of the batch before
-	onePhase                    // three bits for the phase that is assumed to follow it, or Other
-	_
+	open     shape = 1 << iota // it has begun and not ended
+	noLoss                     // it has no loss, or none yet
+	more                       // further micro-batches follow in its step
+	counted                    // its row has its counts; else they are those of the batch before
+	numbered                   // its row has its step; else that is the loop's next
+	onePhase                   // three bits for the phase that is assumed to follow it, or Other
 	_
 	_
 	asked // these two say which of its times are set
@@ -27,7 +27,7 @@ const (
 
 	phaseBits = 7 * onePhase
 	stageBits = asked | began
-	wayBits   = more | phaseBits | stageBits
+	wayBits   = more | numbered | phaseBits | stageBits
 	valueBits = noLoss | ^(oneReading - 1)
 )
 
@@ -100,6 +100,10 @@ func (r *ring) loadHead() uint64 { return atomic.LoadUint64(&r.head) }
 func (r *ring) ownSteps() int64 { return int64(r.loadHead() / oneStep) }
 
 func (r *ring) work(row int) work { return work{r.counts[0][row], r.counts[1][row], r.counts[2][row]} }
+
+func (r *ring) setWork(row int, w work) {
+	r.counts[0][row], r.counts[1][row], r.counts[2][row] = w.samples, w.tokens, w.padding
+}
 
 // openRow is also the number of ended batches.
 func openRow(head uint64) uint8 { return uint8(head) }

@@ -41,6 +41,16 @@ func (s *Step) Time() time.Duration { return s.DataWait + s.Compute }
 // work is the counts of one step.
 type work struct{ samples, tokens, padding int64 }
 
+// valid returns it with 0 for each count that is out of range, and how many those were.
+func (w work) valid() (_ work, invalid int) {
+	for _, n := range []*int64{&w.samples, &w.tokens, &w.padding} {
+		if uint64(*n) > MaxCount {
+			*n, invalid = 0, invalid+1
+		}
+	}
+	return w, invalid
+}
+
 // The measures of a step, which are the columns that steps are summed in.
 const (
 	timeColumn = iota
@@ -53,8 +63,10 @@ const (
 
 // measures describes some steps.
 type measures struct {
-	columns [columnCount][]int64
 	extents [columnCount]extent
+	last    [columnCount]int64
+	// A column of counts is nil if they are all the same.
+	times, samples, tokens []int64
 }
 
 // extent is the sum, minimum and maximum of one measure over some steps.
@@ -79,11 +91,11 @@ func (t *Tally) add(p pile, alone bool) {
 	if c := &t.cell; c.step > 0 && c.step <= t.last.Number && c.steps == 0 && c.at >= c.closesAt {
 		t.closeCell(c.step, c.at) // of readings that came after the last step
 	}
-	var m measures
 	varying := ^shape(0)
 	if p.len() >= leastRegular {
 		varying = differences(t.ring.shapes[p.from:p.to])
 	}
+	var m measures
 	regular := varying&wayBits == 0 && t.addRegularTimes(p, varying, &m)
 	if !regular {
 		t.addTimes(p, &m)
@@ -91,25 +103,56 @@ func (t *Tally) add(p pile, alone bool) {
 	if !regular || varying&valueBits != 0 || !t.addRegularReadings(p) {
 		t.addReadings(p)
 	}
-	r, last, stepped := &t.ring, p.to-1, len(m.columns[timeColumn]) > 0
+	r, last, stepped := &t.ring, p.to-1, len(m.times) > 0
 	t.applied.batches, t.applied.stage = p.to, 0
 	t.counts.Batches += int64(p.len())
-	t.last.MicroBatch = r.work(last).samples
+	t.last.MicroBatch = t.work.samples
 	if stepped {
-		for last > p.from && r.steps[last] == 0 {
+		for last > p.from && r.shapes[last]&more != 0 {
 			last--
 		}
-		t.addSteps(&m, r.steps[last], r.ended[last], alone)
+		t.addSteps(&m, t.stepAt(p, last), r.ended[last], alone)
 	}
 	t.foldValues(t.last.Number)
 	if stepped && !t.midStep && r.ended[last] >= t.cell.closesAt {
-		t.closeCell(r.steps[last], r.ended[last])
+		t.closeCell(t.last.Number, r.ended[last])
 	}
+}
+
+// fillCounts writes the counts that the loop left out.
+func (t *Tally) fillCounts(p pile) {
+	for row := p.from; row < p.to; row++ {
+		if t.ring.shapes[row]&counted != 0 {
+			t.work = t.ring.work(row)
+		} else {
+			t.ring.setWork(row, t.work)
+		}
+	}
+}
+
+// fillSteps writes the steps that it left out.
+func (t *Tally) fillSteps(p pile) {
+	r, step := &t.ring, max(t.last.Number, t.job.FirstStep)
+	for row := p.from; row < p.to; row++ {
+		if r.shapes[row]&numbered == 0 {
+			step++
+			r.steps[row], r.shapes[row] = step, r.shapes[row]|numbered
+		}
+	}
+}
+
+// stepAt returns the step of a row, in a pile that is regular or filled in.
+func (t *Tally) stepAt(p pile, row int) int64 {
+	if t.ring.shapes[row]&numbered != 0 {
+		return t.ring.steps[row]
+	}
+	return max(t.last.Number, t.job.FirstStep) + int64(row-p.from+1)
 }
 
 // addTimes books the batches' time and counts, and measures the steps that they end.
 func (t *Tally) addTimes(p pile, m *measures) {
 	l, c, r, steps := &t.ledger, &t.columns, &t.ring, 0
+	t.fillCounts(p)
 	t.addStage(p.from, r.shapes[p.from]&stageBits, nil)
 	r.shapes[p.from], r.ended[p.from] = r.shapes[p.from]&^stageBits, max(r.ended[p.from], l.since)
 
@@ -133,7 +176,7 @@ func (t *Tally) addTimes(p pile, m *measures) {
 		}
 		phase, since = s.next(), r.ended[row]
 		open = work{open.samples + w.samples, open.tokens + w.tokens, open.padding + w.padding}
-		if r.steps[row] != 0 {
+		if s&more == 0 {
 			i := uint8(steps)
 			c[timeColumn][i], c[waitColumn][i] = int64(max(step.total(), 0)), int64(step.wait)
 			c[samplesColumn][i], c[tokensColumn][i], c[paddingColumn][i] = open.samples, open.tokens, open.padding
@@ -143,18 +186,17 @@ func (t *Tally) addTimes(p pile, m *measures) {
 	l.step, t.open = step, open
 	l.Activity, l.since, l.began = Activity{phase, phase != Other}, since, since
 	for i := 0; i < columnCount && steps > 0; i++ {
-		m.columns[i], m.extents[i] = c[i][:steps], extentOf(c[i][:steps])
+		m.extents[i], m.last[i] = extentOf(c[i][:steps]), c[i][steps-1]
 	}
+	m.times, m.samples, m.tokens = c[timeColumn][:steps], c[samplesColumn][:steps], c[tokensColumn][:steps]
 }
 
 // addSteps takes in steps, of which the last has the given number and end.
 func (t *Tally) addSteps(m *measures, number int64, ended time.Duration, alone bool) {
-	times, extents := m.columns[timeColumn], &m.extents
-	n := len(times)
-	wait := time.Duration(m.columns[waitColumn][n-1])
+	n, extents, wait := len(m.times), &m.extents, time.Duration(m.last[waitColumn])
 	t.last = Step{
-		Number: number, EndedAt: ended, DataWait: wait, Compute: time.Duration(times[n-1]) - wait,
-		Samples: m.columns[samplesColumn][n-1], Tokens: m.columns[tokensColumn][n-1], MicroBatch: t.last.MicroBatch,
+		Number: number, EndedAt: ended, DataWait: wait, Compute: time.Duration(m.last[timeColumn]) - wait,
+		Samples: m.last[samplesColumn], Tokens: m.last[tokensColumn], MicroBatch: t.work.samples,
 		Warm: alone && (t.markedWarm || t.job.inWarmup(number)), serial: t.serial - 1,
 	}
 	sum := Work{int64(n), extents[samplesColumn].sum, extents[tokensColumn].sum, time.Duration(extents[timeColumn].sum)}
@@ -175,13 +217,13 @@ func (t *Tally) addSteps(m *measures, number int64, ended time.Duration, alone b
 		t.last.Withheld = t.last.Slow || t.job.SpanEvery > 0 && number%t.job.SpanEvery == 0
 	}
 	if e := extents[timeColumn]; !t.last.Withheld {
-		t.times[oneIf(t.last.Warm)].AddAll(times, sum.Time, time.Duration(e.least), time.Duration(e.most))
+		t.times[oneIf(t.last.Warm)].AddAll(m.times, sum.Time, time.Duration(e.least), time.Duration(e.most))
 	}
 	if t.steady.Steps == 0 && !t.last.Warm {
 		t.window.clear() // it had warm-up steps, which are better than no rate
 	}
 	if t.steady.Steps == 0 || !t.last.Warm {
-		t.window.add(m)
+		t.window.add(m, t.columns[paddingColumn][:])
 	}
 	if !t.last.Warm {
 		t.steady = t.steady.Add(sum)

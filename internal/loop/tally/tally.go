@@ -19,6 +19,7 @@ type Tally struct {
 	ledger  ledger
 	counts  Counts
 	open    work // of the open step's ended batches
+	work    work // of the last batch
 	last    Step
 
 	markedWarm bool

@@ -89,6 +89,7 @@ var equalWeights = [2]float64{1, 1}
 
 func (t *Tally) addReadings(p pile) {
 	r, end := &t.ring, 0
+	t.fillSteps(p)
 	for row := p.from; row < p.to; row++ {
 		s, weights := r.shapes[row], &equalWeights
 		end = max(end, row) // the batch that ends this one's step, if that is here

@@ -16,8 +16,11 @@ type window struct {
 	next  int
 	count int // steps in the rings
 	sums  [3]int64
-	stale bool // the sums are, since all steps were replaced at once
+	same  [3]int // how many of the newest entries are known to be equal
+	stale bool   // the sums are, since all steps were replaced at once
 }
+
+var windowColumns = [...]int{timeColumn, samplesColumn, tokensColumn}
 
 func newWindow(size int) window {
 	w := window{size: size}
@@ -41,7 +44,7 @@ func (w *window) work() Work {
 	return Work{int64(w.len()), w.sums[1], w.sums[2], time.Duration(w.sums[0])}
 }
 
-func (w *window) clear() { w.next, w.count, w.sums = 0, 0, [3]int64{} }
+func (w *window) clear() { w.next, w.count, w.sums, w.same = 0, 0, [3]int64{}, [3]int{} }
 
 // last returns n entries of a ring, in two pieces, that end skip entries before the newest.
 func (w *window) last(ring []int64, n, skip int) (older, newer []int64) {
@@ -52,13 +55,26 @@ func (w *window) last(ring []int64, n, skip int) (older, newer []int64) {
 	return ring[len(ring)-(n-end):], ring[:end]
 }
 
-func (w *window) add(m *measures) {
-	n, length := len(m.columns[timeColumn]), w.length()
+// add may overwrite room, which has a row for each step.
+func (w *window) add(m *measures, room []int64) {
+	n, length := len(m.times), w.length()
 	kept, entering := min(n, length), min(n, w.size)
 	leaving := max(0, w.len()+entering-w.size)
 	w.stale = w.stale || n > w.size
-	for i, column := range [...]int{timeColumn, samplesColumn, tokensColumn} {
-		ring, fresh := w.rings[i], m.columns[column]
+	for i, fresh := range [...][]int64{m.times, m.samples, m.tokens} {
+		ring, last := w.rings[i], m.last[windowColumns[i]]
+		if fresh != nil || ring[(w.next+length-1)%length] != last {
+			w.same[i] = 0
+		}
+		if fresh == nil {
+			if w.same[i] >= length {
+				continue // it holds nothing else
+			}
+			w.same[i], fresh = w.same[i]+n, room[:n]
+			for row := range fresh {
+				fresh[row] = last
+			}
+		}
 		if !w.stale {
 			older, newer := w.last(ring, leaving, w.len()-leaving)
 			w.sums[i] += sum(fresh[n-entering:]) - sum(older) - sum(newer)
