@@ -123,8 +123,13 @@ func TestAddUsualAgreesWithAdd(t *testing.T) {
 		}
 		inBulk := 0
 		for i := 0; i < len(values); i += stride {
-			taken := bulk.AddUsual(values[i:], stride).Count
-			if inBulk, i = inBulk+taken, i+taken*stride; i < len(values) {
+			sums := Usual{Least: math.Inf(1), Most: math.Inf(-1)}
+			taken := bulk.AddUsual(values[i:], stride)
+			for ; sums.Count < taken.Count; i += stride {
+				sums = Usual{sums.Count + 1, sums.Sum + values[i], min(sums.Least, values[i]), max(sums.Most, values[i])}
+			}
+			assert.Equal(t, sums, taken)
+			if inBulk += taken.Count; i < len(values) {
 				if _, spiked := bulk.Add(values[i]); spiked {
 					got = append(got, i)
 				}

@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// Ask, Begin and End run for every batch. Each instruction in them counts, so all
-// that is rare is behind a few comparisons, in functions of its own.
+// Ask, Begin and End run for every batch, and twenty instructions more in them cost
+// a nanosecond. So all that is rare is behind a few comparisons, in functions of its own.
 
 // Ask begins the wait for a batch.
 func (r *Recorder) Ask() {
@@ -70,12 +70,14 @@ func (r *Recorder) beginLater() {
 // End ends the open batch, and with endsStep its step.
 func (r *Recorder) End(samples, tokens, padding int, endsStep bool) {
 	head, w := r.ring.head+oneStep, work{int64(samples), int64(tokens), int64(padding)}
-	if r.midStep = false; r.job.Has(Crowded|Synced|Timed) || w != r.work || !r.Open() || !endsStep {
+	if r.midStep = false; r.job.Has(Crowded|Synced) || w != r.work || !r.Open() || !endsStep {
 		if !r.Open() {
 			r.owner.Misused(NotOpen, "")
 			return
 		}
 		head = r.describe(w, endsStep)
+	} else if r.job.Has(Timed) {
+		r.timers.EndStep()
 	}
 	// Reading the clock waits for all that came before it. What is above overlaps
 	// with the end of the caller's work, but the loss is the result of that work.

@@ -21,7 +21,7 @@ type Config struct {
 	Sync func()
 }
 
-// An Alert is a reason for a job's loops to leave their fast path.
+// An Alert is a reason for a job's loops to do more than usual.
 type Alert uint32
 
 // The alerts.

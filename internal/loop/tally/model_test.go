@@ -76,7 +76,7 @@ type manner struct {
 	next         Phase // Other for Ask and Begin, DataWait for Begin alone, Compute for EndWhole
 	names        []string
 	microBatches int
-	sameCounts   bool
+	samples      int     // of every batch; 0 for random counts
 	odd          float64 // the chance of a NaN, a spike, a missing name or a snapshot
 }
 
@@ -107,8 +107,8 @@ func (tr *trial) batch(s manner, step *modelStep, last bool) {
 		tr.all((*loop).Ask)
 		step.wait += tr.pass(s)
 	}
-	samples, tokens, padding := 8, 64, 3
-	if !s.sameCounts {
+	samples, tokens, padding := s.samples, 64, 3
+	if samples == 0 {
 		samples, tokens, padding = 1+tr.IntN(8), 1+tr.IntN(64), tr.IntN(4)
 	}
 	if s.next == Compute {
@@ -150,7 +150,7 @@ func (tr *trial) record(s manner, step *modelStep, samples, tokens int) {
 }
 
 func (tr *trial) stretch() {
-	s := manner{next: []Phase{Other, DataWait, Compute}[tr.IntN(3)], microBatches: 1, sameCounts: tr.IntN(2) == 0, odd: []float64{0, 0.003, 0.1}[tr.IntN(3)]}
+	s := manner{next: []Phase{Other, DataWait, Compute}[tr.IntN(3)], microBatches: 1, samples: 4 * tr.IntN(3), odd: []float64{0, 0.003, 0.1}[tr.IntN(3)]}
 	if s.next != Compute && tr.IntN(3) == 0 {
 		s.microBatches += tr.IntN(4)
 	}

@@ -47,7 +47,7 @@ type Recorder struct {
 	shape   shape // of the open batch, but for its stage; else only the phase that follows
 	loss    float64
 	work    work  // of the last batch
-	invalid int   // counts of that batch
+	invalid int   // how many of its counts were out of range
 	midStep bool  // a micro-batch has ended, and its step has not
 	careful bool  // the owner hears of every batch
 	shares  bool  // it numbers its steps together with other loops

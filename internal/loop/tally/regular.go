@@ -54,7 +54,7 @@ func (t *Tally) addRegularTimes(p pile, varying shape, m *measures) bool {
 
 	m.times, m.extents[timeColumn], m.extents[waitColumn] = t.columns[timeColumn][p.from:p.to], took, waited
 	m.last[timeColumn], m.last[waitColumn] = int64(r.ended[last]-start), int64(wait)
-	t.measureCounts(p, (first|varying)&counted != 0, m)
+	t.measureCounts(p, (first|varying)&counted != 0 || t.job.Pass, m) // a pass weighs each batch by its counts
 	return true
 }
 
@@ -122,7 +122,7 @@ func (t *Tally) addColumn(index int, numbers []float64, stride int, p pile) {
 }
 
 // The next functions are loops that run for every step. Each is kept apart, so that
-// its variables stay in registers, and takes no branch in the usual case.
+// its variables stay in registers.
 
 // measureTimes fills the column of step times, in the batches' own rows.
 //

@@ -8,35 +8,6 @@ import (
 
 const ringSize = 256 // so that a uint8 is always an index
 
-// A shape is how the loop took a batch, and what it recorded. It is one word, so
-// that the loop notes it with one store.
-type shape uint32
-
-const (
-	open     shape = 1 << iota // it has begun and not ended
-	noLoss                     // it has no loss, or none yet
-	more                       // further micro-batches follow in its step
-	counted                    // its row has its counts; else they are those of the batch before
-	numbered                   // its row has its step; else that is the loop's next
-	onePhase                   // three bits for the phase that is assumed to follow it, or Other
-	_
-	_
-	asked // these two say which of its times are set
-	began
-	oneReading // the rest counts its readings
-
-	phaseBits = 7 * onePhase
-	stageBits = asked | began
-	wayBits   = more | numbered | phaseBits | stageBits
-	valueBits = noLoss | ^(oneReading - 1)
-)
-
-func then(p Phase) shape { return shape(p) * onePhase }
-
-func (s shape) next() Phase { return Phase(s & phaseBits / onePhase) }
-
-func (s shape) width() int { return int(s / oneReading) }
-
 type reading struct {
 	index  int
 	number float64
@@ -84,10 +55,11 @@ type ring struct {
 	readings readings // replaced only under the tally's lock
 
 	asked, began, ended [ringSize]time.Duration
-	counts              [3][ringSize]int64 // samples, tokens and padding
-	steps               [ringSize]int64    // that they end; 0 if more micro-batches follow
 	losses              [ringSize]float64
 	shapes              [ringSize]shape
+	// The loop writes these only where a row's shape says so, and the tally fills in the rest.
+	counts [3][ringSize]int64 // samples, tokens and padding
+	steps  [ringSize]int64    // that they end; 0 if more micro-batches follow
 }
 
 const (
@@ -109,8 +81,3 @@ func (r *ring) setWork(row int, w work) {
 func openRow(head uint64) uint8 { return uint8(head) }
 
 func openStage(head uint64) shape { return shape(head) & stageBits }
-
-// A pile is the rows from one up to another.
-type pile struct{ from, to int }
-
-func (p pile) len() int { return p.to - p.from }

@@ -299,3 +299,74 @@ func TestAFastPassKnowsItsLastBatch(t *testing.T) {
 		assert.EqualValues(t, 4, l.sums().Last.Samples)
 	})
 }
+
+func TestAFastPassWeighsEachStretchByItsCounts(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newLoop(Config{Pass: true})
+		for range 3 * ringSize {
+			l.microBatch(3, 1, true)
+		}
+		for range 3 * ringSize {
+			l.microBatch(1, 5, true)
+		}
+		loss := l.PassMeans()["loss"]
+		assert.InEpsilon(t, 2, loss.Value, 1e-9)
+		assert.EqualValues(t, 12*ringSize, loss.Weight)
+	})
+}
+
+func TestFastStepsAreNumberedOnFromAResume(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := loopOf(NewJob(Config{Window: 10, Spikes: []string{"loss"}}, NewClock(), NewNames(), 5000))
+		for step := 5001; step <= 6000; step++ {
+			l.microBatch(1, 1+map[int]float64{5700: 9}[step], true)
+		}
+		assert.EqualValues(t, 6000, l.sums().Last.Number)
+		require.Len(t, l.anomalies, 1)
+		assert.EqualValues(t, 5700, l.anomalies[0].Step)
+	})
+}
+
+func TestEachBadCountIsLeftOutAndTheNextGoodOneIsNot(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newLoop(Config{Window: 10})
+		for _, samples := range []int{4, 4, -1, -1, 4, 4} {
+			l.microBatch(samples, 1, true)
+		}
+		assert.Equal(t, Counts{Steps: 6, Batches: 6, Samples: 16, Invalid: 2}, l.sums().Counts)
+	})
+}
+
+func TestLossesKeepTheirOrderByEitherCall(t *testing.T) {
+	l := newLoop(Config{Window: 10, Latest: []string{"loss"}})
+	l.Begin(Other)
+	l.Recorder.Record("loss", 1)
+	l.Loss(2)
+	l.End(1, 0, 0, true)
+	assert.Equal(t, 2.0, l.loss().Last)
+	l.Begin(Other)
+	l.Loss(3)
+	l.Recorder.Record("loss", 4)
+	l.End(1, 0, 0, true)
+	assert.Equal(t, 4.0, l.loss().Last)
+	assert.EqualValues(t, 4, l.loss().Readings)
+}
+
+func TestTheWindowTakesCountsThatChangedInAWarmUpStep(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newLoop(Config{Window: 10})
+		steps := func(samples int) {
+			for range 700 {
+				l.Begin(DataWait)
+				time.Sleep(time.Microsecond)
+				l.End(samples, 0, 0, true)
+			}
+		}
+		steps(1)
+		l.Begin(DataWait)
+		l.MarkWarmup()
+		l.End(2, 0, 0, true)
+		steps(2)
+		assert.InEpsilon(t, 2e6, l.sums().Rates.Samples, 1e-9)
+	})
+}
