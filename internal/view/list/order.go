@@ -5,10 +5,10 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 
+	"github.com/oteltrain/oteltrain/internal/loop/tally"
 	"github.com/oteltrain/oteltrain/internal/view/report"
 )
 
@@ -166,7 +166,7 @@ const (
 )
 
 func class(key any) int {
-	if v, ok := key.(float64); ok && !math.IsNaN(v) && !math.IsInf(v, 0) {
+	if v, ok := key.(float64); ok && tally.Finite(v) {
 		return numeric
 	} else if _, ok := key.(string); ok {
 		return textual

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/oteltrain/oteltrain/internal/loop/tally"
 	"github.com/oteltrain/oteltrain/internal/view/report/record"
 )
 
@@ -27,7 +28,7 @@ func (j job) distribution() *Distribution {
 		if b.Low == 0 {
 			b.Low, b.High = h.Min, min(b.High, cmp.Or(h.Max, b.High))
 		}
-		if !finite(b.High) {
+		if !tally.Finite(b.High) {
 			b.High = max(h.Max, b.Low)
 		}
 		d.Buckets = append(d.Buckets, Bucket{b.Low, b.High, count})

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/oteltrain/oteltrain/internal/loop/tally"
 	"github.com/oteltrain/oteltrain/internal/runfolder/historyfile"
 	"github.com/oteltrain/oteltrain/internal/view/report/record"
 	"github.com/oteltrain/oteltrain/internal/view/report/thin"
@@ -112,7 +113,7 @@ func addDerived(curves *record.Curves, workers bool) {
 		}
 		for p := range times.Cells {
 			other, ok := curves.ByKey[from].At(int64(p.Step))
-			if v := value(other.Mean, p.Mean); ok && finite(v) {
+			if v := value(other.Mean, p.Mean); ok && tally.Finite(v) {
 				p.Mean, p.Min, p.Max = v, v, v
 				curves.Get(record.Key{Kind: record.Speed, Name: name}).Put(p)
 			}

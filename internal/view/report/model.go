@@ -2,10 +2,10 @@ package report
 
 import (
 	"encoding/json"
-	"math"
 	"strconv"
 	"time"
 
+	"github.com/oteltrain/oteltrain/internal/loop/tally"
 	"github.com/oteltrain/oteltrain/internal/view/report/record"
 )
 
@@ -209,7 +209,7 @@ func (n Numbers) MarshalJSON() ([]byte, error) {
 		if i > 0 {
 			text = append(text, ',')
 		}
-		if finite(v) {
+		if tally.Finite(v) {
 			text = strconv.AppendFloat(text, v, 'g', 6, 64)
 		} else {
 			text = append(text, "null"...)
@@ -223,17 +223,15 @@ type Reading float64
 
 // MarshalJSON implements [json.Marshaler].
 func (r Reading) MarshalJSON() ([]byte, error) {
-	if !finite(float64(r)) {
+	if !tally.Finite(float64(r)) {
 		return json.Marshal(strconv.FormatFloat(float64(r), 'g', -1, 64))
 	}
 	return json.Marshal(float64(r))
 }
 
-func finite(v float64) bool { return !math.IsNaN(v) && !math.IsInf(v, 0) }
-
 // ratio is 0 where the quotient is not finite.
 func ratio(a, b float64) float64 {
-	if !finite(a / b) {
+	if !tally.Finite(a / b) {
 		return 0
 	}
 	return a / b
@@ -241,7 +239,7 @@ func ratio(a, b float64) float64 {
 
 // positive is for figures of which 0 means that there is none.
 func positive(v float64) *float64 {
-	if v > 0 && finite(v) {
+	if v > 0 && tally.Finite(v) {
 		return &v
 	}
 	return nil
