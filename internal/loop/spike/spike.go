@@ -55,25 +55,25 @@ type Usual struct {
 	Sum, Least, Most float64
 }
 
-// AddUsual takes every stride-th value up to the first that is unusual. It does what
-// Add does with them, in fewer steps, and sums them while it waits for the forecast.
-func (d *Detector) AddUsual(values []float64, stride int) Usual {
-	taken := Usual{Least: math.Inf(1), Most: math.Inf(-1)}
+// AddUsual takes values up to the first that is unusual. It does what Add does with
+// them, in fewer steps, and sums them while it waits for the forecast.
+func (d *Detector) AddUsual(values []float64) Usual {
+	taken := Usual{len(values), 0, math.Inf(1), math.Inf(-1)}
 	if d.seen < memory {
-		return taken
+		values, taken.Count = nil, 0
 	}
 	const gain, clamp = levelGain + trendGain, clampSigmas * clampSigmas
 	expected, trend, limit := d.level+d.trend, d.trend, clamp*d.variance
-	for i := 0; uint(i) < uint(len(values)); i += stride {
-		v := values[i]
+	for i, v := range values {
 		square := (v - expected) * (v - expected)
 		if square > limit {
+			taken.Count = i
 			break
 		}
 		// This is learn, arranged so that little waits for the last value's result.
 		expected, trend = (1-gain)*expected+(gain*v+trend), (trend+trendGain*v)-trendGain*expected
 		limit = (1-1.0/memory)*limit + square*(clamp*1.0/memory)
-		if taken.Count, taken.Sum = taken.Count+1, taken.Sum+v; v < taken.Least {
+		if taken.Sum += v; v < taken.Least {
 			taken.Least = v
 		}
 		if v > taken.Most {

@@ -108,7 +108,7 @@ func TestALossNearZeroWithALongTail(t *testing.T) {
 func TestAddUsualAgreesWithAdd(t *testing.T) {
 	for seed := range uint64(20) {
 		random := rand.New(rand.NewPCG(seed, 2))
-		stride, values := 1+random.IntN(3), make([]float64, 6000)
+		values := make([]float64, 6000)
 		for i := range values { // the series falls below 0 half way
 			if values[i] = 3 - float64(i)/1000 + 0.05*random.NormFloat64(); random.IntN(200) == 0 {
 				values[i] += 5 * random.Float64()
@@ -116,16 +116,16 @@ func TestAddUsualAgreesWithAdd(t *testing.T) {
 		}
 		var single, bulk Detector
 		var want, got []int
-		for i := 0; i < len(values); i += stride {
+		for i := range values {
 			if _, spiked := single.Add(values[i]); spiked {
 				want = append(want, i)
 			}
 		}
 		inBulk := 0
-		for i := 0; i < len(values); i += stride {
+		for i := 0; i < len(values); i++ {
 			sums := Usual{Least: math.Inf(1), Most: math.Inf(-1)}
-			taken := bulk.AddUsual(values[i:], stride)
-			for ; sums.Count < taken.Count; i += stride {
+			taken := bulk.AddUsual(values[i:])
+			for ; sums.Count < taken.Count; i++ {
 				sums = Usual{sums.Count + 1, sums.Sum + values[i], min(sums.Least, values[i]), max(sums.Most, values[i])}
 			}
 			assert.Equal(t, sums, taken)
@@ -137,7 +137,7 @@ func TestAddUsualAgreesWithAdd(t *testing.T) {
 		}
 		assert.NotEmpty(t, want)
 		assert.Equal(t, want, got)
-		assert.Greater(t, inBulk*stride, len(values)*8/10)
+		assert.Greater(t, inBulk, len(values)*8/10)
 		assert.InEpsilonSlice(t, []float64{single.level, single.trend, single.variance}, []float64{bulk.level, bulk.trend, bulk.variance}, 1e-9)
 		assert.Equal(t, single.signed, bulk.signed)
 	}

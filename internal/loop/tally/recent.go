@@ -16,6 +16,13 @@ type entry struct {
 	value float64
 }
 
+func (v *value) addEntries(entries []float64) {
+	kept := entries[max(0, len(entries)-mostRecent):]
+	v.entries += int64(len(entries))
+	copied := copy(v.tail[(v.entries-int64(len(kept))+1)%tailSize:], kept)
+	copy(v.tail[:], kept[copied:])
+}
+
 // dateEntries spreads the entries since the last fold evenly over the steps since.
 func (v *value) dateEntries(since, step int64) {
 	fresh := v.entries - v.folded

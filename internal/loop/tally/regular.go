@@ -88,7 +88,7 @@ func (t *Tally) addRegularReadings(p pile) bool {
 	}
 	// A reading that is not finite ends the loop's fast path, so none is here.
 	if s&noLoss == 0 {
-		t.addColumn(LossIndex, r.losses[p.from:p.to], 1, p)
+		t.addColumn(LossIndex, r.losses[p.from:], 1, p)
 	}
 	for i, index := range indexes[:width] {
 		t.addColumn(int(index), numbers[i:], width, p)
@@ -100,25 +100,23 @@ func (t *Tally) addRegularReadings(p pile) bool {
 
 // addColumn takes in every stride-th number, one for each step.
 func (t *Tally) addColumn(index int, numbers []float64, stride int, p pile) {
-	v := &t.values[index]
-	skipped := max(0, p.len()-mostRecent)
-	recent := numbers[skipped*stride:]
-	if n := copyColumn(v.tail[(v.entries+int64(skipped)+1)%tailSize:], recent, stride); n*stride < len(recent) {
-		copyColumn(v.tail[:], recent[n*stride:], stride)
-	}
-	v.entries, v.goodAt, v.weight = v.entries+int64(p.len()), t.serial+int64(p.len())-1, 1
-	if !v.watched {
-		v.fresh.include(sumColumn(numbers, stride))
-		return
-	}
-	for i := 0; i < len(numbers); i += stride {
-		usual := v.detector.AddUsual(numbers[i:], stride)
-		v.fresh.include(usual.Sum, usual.Least, usual.Most)
-		if i += stride * usual.Count; i < len(numbers) {
-			v.fresh.include(numbers[i], numbers[i], numbers[i])
-			t.watch(reading{index, numbers[i]}, t.stepAt(p, p.from+i/stride))
+	v, column := &t.values[index], numbers[:p.len()]
+	if !v.watched || stride > 1 {
+		column = t.gathered[:p.len()]
+		if sum, least, most := gather(column, numbers, stride); !v.watched {
+			v.fresh.include(sum, least, most)
 		}
 	}
+	for i := 0; v.watched && i < len(column); i++ {
+		usual := v.detector.AddUsual(column[i:])
+		v.fresh.include(usual.Sum, usual.Least, usual.Most)
+		if i += usual.Count; i < len(column) {
+			v.fresh.include(column[i], column[i], column[i])
+			t.watch(reading{index, column[i]}, t.stepAt(p, p.from+i))
+		}
+	}
+	v.addEntries(column)
+	v.goodAt, v.weight = t.serial+int64(len(column))-1, 1
 }
 
 // The next functions are loops that run for every step. Each is kept apart, so that
@@ -141,39 +139,19 @@ func (t *Tally) measureTimes(p pile, asks bool) (took, waited extent) {
 	return took, waited
 }
 
+// gather fills a column with every stride-th number, and sums it. It compares
+// integers, which takes no branch.
+//
 //go:noinline
-func sumColumn(numbers []float64, stride int) (sum, least, most float64) {
-	var other float64 // two sums, so that an addition need not wait for the one before
-	least, most = numbers[0], numbers[0]
-	for i, step := uint(0), uint(stride); i < uint(len(numbers)); i += step {
-		for ; i+step < uint(len(numbers)); i += 2 * step {
-			x, y := numbers[i], numbers[i+step]
-			if x < least || x > most || y < least || y > most {
-				break
-			}
-			sum, other = sum+x, other+y
-		}
-		if i < uint(len(numbers)) {
-			x := numbers[i]
-			if sum += x; x < least {
-				least = x
-			}
-			if x > most {
-				most = x
-			}
-		}
+func gather(column, numbers []float64, stride int) (sum, least, most float64) {
+	low, high, at := int64(math.MaxInt64), int64(math.MinInt64), 0
+	for i := range column {
+		x := numbers[at]
+		rank := flipNegative(int64(math.Float64bits(x)))
+		column[i], sum, low, high, at = x, sum+x, min(low, rank), max(high, rank), at+stride
 	}
-	return sum + other, least, most
+	return sum, math.Float64frombits(uint64(flipNegative(low))), math.Float64frombits(uint64(flipNegative(high)))
 }
 
-//go:noinline
-func copyColumn(to []float64, numbers []float64, stride int) (copied int) {
-	if stride == 1 {
-		return copy(to, numbers)
-	}
-	for i := 0; copied < len(to) && uint(i) < uint(len(numbers)); i += stride {
-		to[copied] = numbers[i]
-		copied++
-	}
-	return copied
-}
+// flipNegative turns a float's bits into an integer that sorts as the float does, and back.
+func flipNegative(bits int64) int64 { return bits ^ int64(uint64(bits>>63)>>1) }

@@ -28,6 +28,7 @@ type Tally struct {
 	stalls     stalls
 	times      *[2]durations.Histogram      // of steady and warm-up steps, since they were last taken
 	columns    [columnCount][ringSize]int64 // room to measure steps in
+	gathered   [ringSize]float64            // and for one value of each
 
 	values []value
 	serial int64 // counts steps and dropped batches, from 1
