@@ -57,7 +57,7 @@ func (r *Run) End(err *error) {
 	r.endEpoch(false)
 	r.crew.EndWaits()
 	if !r.crew.HasWorkers() {
-		r.crew.Timers.BookOutside()
+		r.crew.Timers.BookRest()
 	}
 	r.betweenSteps(func() {
 		defer r.finish() // even if a save panics

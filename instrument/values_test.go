@@ -1,6 +1,7 @@
 package instrument_test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"log/slog"
@@ -72,6 +73,26 @@ func TestReports(t *testing.T) {
 			lap.Stop()
 		}
 		assert.Zero(t, rec.Value("training.timer.time", attribute.Bool(semconv.InStep, true)))
+	})
+	scenario(t, "lose no lap to a save among fast steps, or after the last", func(t *testing.T, rec *recorder) {
+		run := rec.Start("test")
+		timer := run.Timer("forward")
+		lap := func(d time.Duration) {
+			defer timer.Start().Stop()
+			time.Sleep(d)
+		}
+		for range 2 {
+			for range 3000 {
+				step := run.BeginStep()
+				lap(time.Microsecond)
+				step.Done(counts{})
+			}
+			lap(7 * time.Microsecond) // the next step's, if one comes
+			require.NoError(t, run.Checkpoint("last", func(context.Context) error { return nil }))
+		}
+		assert.InDelta(t, 6007e-6, rec.Value("training.timer.time", attribute.Bool(semconv.InStep, true)), 1e-12)
+		run.End(nil)
+		assert.InDelta(t, 7e-6, rec.Value("training.timer.time", attribute.Bool(semconv.InStep, false)), 1e-12)
 	})
 	scenario(t, "show timers per steady step, without validations", func(t *testing.T, rec *recorder) {
 		var reports []instrument.Report

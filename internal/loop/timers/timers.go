@@ -21,6 +21,7 @@ type Timer struct {
 	Times
 	booked time.Duration // the part of total that is in Times, or in open
 	open   time.Duration // in the open step, before an evaluation or a save
+	openAt time.Duration // total at the end of that
 }
 
 // Times is what a timer has counted.
@@ -39,6 +40,15 @@ func (t *Timer) Add(lap time.Duration) { t.total.Add(int64(lap)) }
 func (t *Timer) take(total time.Duration) time.Duration {
 	fresh := max(0, total-t.booked)
 	t.booked += fresh
+	return fresh
+}
+
+// takeSteps is take for the total at a step's end, with what that step had open.
+func (t *Timer) takeSteps(total time.Duration) time.Duration {
+	fresh := t.take(total)
+	if total >= t.openAt {
+		fresh, t.open = fresh+t.open, 0
+	}
 	return fresh
 }
 
@@ -83,19 +93,18 @@ func (s *Set) EndStep() {
 }
 
 // BookSteps books the laps up to the last [Set.EndStep] to steps. With stepEnded,
-// that step has just ended, and gets what was booked to it while it was open.
+// that step has just ended. It is for the main loop.
 func (s *Set) BookSteps(stepEnded, warm bool) {
 	if s.all() == nil {
 		return
 	}
 	s.each(func(t *Timer) {
-		t.book(t.take(t.atStepBefore), warm)
-		last := t.take(t.atStep)
+		t.book(t.takeSteps(t.atStepBefore), warm)
+		last := t.takeSteps(t.atStep)
+		t.book(last, warm)
 		if stepEnded {
-			last, t.open = last+t.open, 0
 			t.LastStep = last
 		}
-		t.book(last, warm)
 	})
 }
 
@@ -110,14 +119,24 @@ func (s *Set) BookAll(warm bool) {
 	s.each(func(t *Timer) { t.book(t.open+t.take(time.Duration(t.total.Load())), warm); t.open = 0 })
 }
 
-// BookOpen books the laps so far to the open step.
+// BookOpen books the laps since the last step to the open one. It is for the main loop.
 func (s *Set) BookOpen() {
-	s.each(func(t *Timer) { t.open += t.take(time.Duration(t.total.Load())) })
+	s.BookSteps(false, false)
+	s.each(func(t *Timer) {
+		t.openAt = time.Duration(t.total.Load())
+		t.open += t.take(t.openAt)
+	})
 }
 
-// BookOutside books them to no step.
+// BookOutside books the laps so far to no step.
 func (s *Set) BookOutside() {
 	s.each(func(t *Timer) { t.Outside += t.take(time.Duration(t.total.Load())) })
+}
+
+// BookRest is BookOutside for when the open step will never end, and takes its laps too.
+func (s *Set) BookRest() {
+	s.BookOutside()
+	s.each(func(t *Timer) { t.Outside, t.open = t.Outside+t.open, 0 })
 }
 
 func (s *Set) each(do func(*Timer)) {
