@@ -73,7 +73,8 @@ func (d *Detector) AddUsual(values []float64) Usual {
 		// This is learn, arranged so that little waits for the last value's result.
 		expected, trend = (1-gain)*expected+(gain*v+trend), (trend+trendGain*v)-trendGain*expected
 		limit = (1-1.0/memory)*limit + square*(clamp*1.0/memory)
-		if taken.Sum += v; v < taken.Least {
+		taken.Sum += v
+		if v < taken.Least {
 			taken.Least = v
 		}
 		if v > taken.Most {

@@ -31,15 +31,19 @@ func (r *Recorder) Begin(next Phase) {
 	ring := r.ring
 	head := ring.head
 	ring.began[openRow(head)] = now
-	if storeRelease(&ring.head, head|uint64(began)); r.job.Has(Paused|Ended|Crowded) && r.heeds(Paused|Ended) {
+	storeRelease(&ring.head, head|uint64(began))
+	if r.job.Has(Paused|Ended|Crowded) && r.heeds(Paused|Ended) {
 		r.beginLater()
 	}
 }
 
-// heeds reports whether an alert is set, after all that the loop has published. A pause
-// raises its alert and then looks at the head, so at least one of the two sees the other.
+// hurry has the open batch end alone, so that the owner hears of it at once.
+func (r *Recorder) hurry() { r.dueTime = 0 }
+
+// heeds reports whether an alert is set, as of after all that the loop has published.
+// A pause raises its alert and then looks at the head, so one of the two sees the other.
 func (r *Recorder) heeds(a Alert) bool {
-	atomic.StoreUint64(&r.ring.head, r.ring.head)
+	atomic.StoreUint64(&r.ring.head, r.ring.head) // a fence: the load below cannot overtake it
 	return r.job.Has(a)
 }
 
@@ -70,7 +74,7 @@ func (r *Recorder) beginLater() {
 // End ends the open batch, and with endsStep its step.
 func (r *Recorder) End(samples, tokens, padding int, endsStep bool) {
 	head, w := r.ring.head+oneStep, work{int64(samples), int64(tokens), int64(padding)}
-	if r.midStep = false; r.job.Has(Crowded|Synced) || w != r.work || !r.Open() || !endsStep {
+	if r.job.Has(Crowded|Synced) || w != r.work || !r.Open() || !endsStep {
 		if !r.Open() {
 			r.owner.Misused(NotOpen, "")
 			return
@@ -82,13 +86,15 @@ func (r *Recorder) End(samples, tokens, padding int, endsStep bool) {
 	// Reading the clock waits for all that came before it. What is above overlaps
 	// with the end of the caller's work, but the loss is the result of that work.
 	ring, row := r.ring, openRow(head)
-	ring.shapes[row], r.shape = r.shape|openStage(head), r.shape&phaseBits
+	ring.shapes[row] = r.shape | openStage(head)
+	r.shape, r.midStep = r.shape&phaseBits, r.shape&more != 0
 	if r.job.FirstStep+int64(head/oneStep) >= r.dueStep {
-		r.dueTime = 0
+		r.hurry()
 	}
 	now := time.Since(r.started)
 	loss := r.loss
-	if ring.ended[row], ring.losses[row] = now, loss; !Finite(loss) || now >= r.dueTime {
+	ring.ended[row], ring.losses[row] = now, loss
+	if !Finite(loss) || now >= r.dueTime {
 		r.endAlone(head)
 		return
 	}
@@ -110,18 +116,19 @@ func (r *Recorder) describe(w work, endsStep bool) (head uint64) {
 	if w != r.work {
 		if uint64(w.samples|w.tokens|w.padding) > MaxCount {
 			w, r.invalid = w.valid()
-			r.dueTime = 0
+			r.hurry()
 		}
 		r.work, r.shape = w, r.shape|counted
 		ring.setWork(int(row), w)
 	}
 	switch {
 	case !endsStep:
-		ring.steps[row], r.shape, r.midStep = 0, r.shape|numbered|more, true
+		ring.steps[row], r.shape = 0, r.shape|numbered|more
 	case r.job.Has(Crowded):
 		r.share()
-		if ring.steps[row], r.shape = r.job.nextShared(), r.shape|numbered; ring.steps[row] >= r.dueStep {
-			r.dueTime = 0
+		ring.steps[row], r.shape = r.job.nextShared(), r.shape|numbered
+		if ring.steps[row] >= r.dueStep {
+			r.hurry()
 		}
 	default:
 		r.timers.EndStep()
@@ -163,7 +170,7 @@ func (r *Recorder) tellOwner() {
 	}
 	r.dueStep, r.dueTime = math.MaxInt64, math.MaxInt64 // a hook may take steps, or ask for the next one
 	dueStep, dueTime := r.owner.AfterStep(&r.step)
-	r.dueStep, r.dueTime = min(r.dueStep, dueStep), min(dueTime, r.step.EndedAt+quietTime)
+	r.dueStep, r.dueTime = min(r.dueStep, dueStep), min(r.dueTime, dueTime, r.step.EndedAt+quietTime)
 	if r.job.inWarmup(r.step.Number + 1) {
 		r.dueStep = 0
 	}

@@ -77,7 +77,7 @@ func (r *Recorder) recordSlowly(index uint8, v float64) {
 		return
 	}
 	if !Finite(v) {
-		r.dueStep = 0
+		r.hurry()
 	}
 	if !r.put(index, v) {
 		r.makeRoom()

@@ -46,13 +46,14 @@ type Recorder struct {
 	started time.Time
 	shape   shape // of the open batch, but for its stage; else only the phase that follows
 	loss    float64
-	work    work  // of the last batch
+	work    work  // of the last batch; the tally has the same once it has caught up
 	invalid int   // how many of its counts were out of range
 	midStep bool  // a micro-batch has ended, and its step has not
 	careful bool  // the owner hears of every batch
 	shares  bool  // it numbers its steps together with other loops
 	lastRow uint8 // that the ring takes, with the rows' readings
 	alerts  Alert // that it heeds after a batch
+	// A batch that reaches either of these ends alone.
 	dueStep int64
 	dueTime time.Duration
 
@@ -114,7 +115,7 @@ func (r *Recorder) locked(change func(*ledger, time.Duration)) {
 func (r *Recorder) MarkWarmup() {
 	if r.Open() && !r.job.Pass {
 		r.locked(func(*ledger, time.Duration) { r.tally.markedWarm = true })
-		r.dueStep = 0
+		r.hurry()
 	}
 }
 

@@ -64,7 +64,8 @@ func (t *Tally) measureCounts(p pile, vary bool, m *measures) {
 		m.samples, m.tokens = t.ring.counts[0][p.from:p.to], t.ring.counts[1][p.from:p.to]
 	}
 	for i, n := range [...]int64{t.work.samples, t.work.tokens, t.work.padding} {
-		if m.last[samplesColumn+i], m.extents[samplesColumn+i] = n, (extent{n * int64(p.len()), n, n}); vary {
+		m.last[samplesColumn+i], m.extents[samplesColumn+i] = n, extent{n * int64(p.len()), n, n}
+		if vary {
 			m.extents[samplesColumn+i] = extentOf(t.ring.counts[i][p.from:p.to])
 		}
 	}

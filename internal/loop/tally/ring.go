@@ -64,7 +64,7 @@ type ring struct {
 
 const (
 	oneBatch = 1
-	oneStep  = uint64(began) << 1
+	oneStep  = 4 * ringSize
 )
 
 func (r *ring) loadHead() uint64 { return atomic.LoadUint64(&r.head) }

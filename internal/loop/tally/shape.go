@@ -13,7 +13,9 @@ const (
 	onePhase                   // three bits for the phase that is assumed to follow it, or Other
 	_
 	_
-	asked // these two say which of its times are set
+	// These two say which of its times are set. The ring's head has them at the same
+	// place, so exactly eight bits must come before them.
+	asked
 	began
 	oneReading // the rest counts its readings
 

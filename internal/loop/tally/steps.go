@@ -72,7 +72,7 @@ func (t *Tally) addSteps(m *measures, number int64, ended time.Duration, alone b
 		t.window.clear() // it had warm-up steps, which are better than no rate
 	}
 	if t.steady.Steps == 0 || !t.last.Warm {
-		t.window.add(m, t.columns[paddingColumn][:])
+		t.window.add(m, t.columns[paddingColumn][:]) // that column has been summed, and is free
 	}
 	if !t.last.Warm {
 		t.steady = t.steady.Add(sum)

@@ -155,6 +155,13 @@ func TestMisuseIsToldAndLeftOut(t *testing.T) {
 	assert.Equal(t, Counts{Steps: 1, Batches: 1, Tokens: 5, Invalid: 2}, l.sums().Counts)
 }
 
+func TestAnIgnoredEndLeavesTheStepOpen(t *testing.T) {
+	l := newLoop(Config{Window: 10})
+	l.microBatch(1, 1, false)
+	l.End(1, 0, 0, true)
+	assert.True(t, l.MidStep())
+}
+
 func TestNamesAreBounded(t *testing.T) {
 	names := NewNames()
 	for i := 1; i <= MaxNames; i++ {
