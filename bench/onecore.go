@@ -45,13 +45,16 @@ func backgroundShare(t *trainer) float64 {
 }
 
 func offThreadShare(steps loop, length time.Duration) float64 {
-	steps(stepsPerRound) // past the first, which history keeps singly
+	busyFor := func(length time.Duration) {
+		for began := time.Now(); time.Since(began) < length; {
+			steps(stepsPerRound)
+		}
+	}
+	busyFor(time.Second) // until the first steps, which history keeps singly, are written
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	own, all := cpuTime(unix.RUSAGE_THREAD), cpuTime(unix.RUSAGE_SELF)
-	for began := time.Now(); time.Since(began) < length; {
-		steps(stepsPerRound)
-	}
+	busyFor(length)
 	own, all = cpuTime(unix.RUSAGE_THREAD)-own, cpuTime(unix.RUSAGE_SELF)-all
 	return float64(all-own) / float64(own)
 }
