@@ -32,8 +32,10 @@ func (r *Recorder) Begin(next Phase) {
 	head := ring.head
 	ring.began[openRow(head)] = now
 	storeRelease(&ring.head, head|uint64(began))
-	if r.job.Has(Paused|Ended|Crowded) && r.heeds(Paused|Ended) {
-		r.beginLater()
+	if r.job.Has(Paused|Ended|Crowded) {
+		if r.heeds(Paused|Ended) {
+			r.beginLater()
+		}
 	}
 }
 
@@ -74,14 +76,12 @@ func (r *Recorder) beginLater() {
 // End ends the open batch, and with endsStep its step.
 func (r *Recorder) End(samples, tokens, padding int, endsStep bool) {
 	head, w := r.ring.head+oneStep, work{int64(samples), int64(tokens), int64(padding)}
-	if r.job.Has(Crowded|Synced) || w != r.work || !r.Open() || !endsStep {
+	if r.job.Has(Crowded|Synced|Timed) || w != r.work || !r.Open() || !endsStep {
 		if !r.Open() {
 			r.owner.Misused(NotOpen, "")
 			return
 		}
 		head = r.describe(w, endsStep)
-	} else if r.job.Has(Timed) {
-		r.timers.EndStep()
 	}
 	// Reading the clock waits for all that came before it. What is above overlaps
 	// with the end of the caller's work, but the loss is the result of that work.
@@ -99,8 +99,10 @@ func (r *Recorder) End(samples, tokens, padding int, endsStep bool) {
 		return
 	}
 	storeRelease(&ring.head, head&^uint64(stageBits)+oneBatch)
-	if r.job.Has(Paused|Ended|Attend|Crowded) && r.heeds(r.alerts) || row >= r.lastRow {
-		r.endPile()
+	if r.job.Has(Paused|Ended|Attend|Crowded) || row >= r.lastRow {
+		if r.heeds(r.alerts) || row >= r.lastRow {
+			r.endPile()
+		}
 	}
 }
 
