@@ -32,8 +32,8 @@ func (r *Recorder) Begin(next Phase) {
 	head := ring.head
 	ring.began[openRow(head)] = now
 	storeRelease(&ring.head, head|uint64(began))
-	if r.job.Has(Paused|Ended|Crowded) {
-		if r.heeds(Paused|Ended) {
+	if r.job.Has(Paused | Ended | Crowded) {
+		if r.heeds(Paused | Ended) {
 			r.beginLater()
 		}
 	}

@@ -17,11 +17,18 @@ const (
 	// then grows with its logarithm, and a month fits the run folder.
 	fineCells   = 1_000_000
 	cellsPerAge = 250_000
+	// A cell of steps this brief already has a hundred, and writing so many cells would
+	// be a good part of their cost. It may last longer, but for no more than a
+	// thousandth of the run's age, so that a chart still has a cell for every pixel.
+	briefStep        = 10 * time.Microsecond
+	briefCellTime    = 10 * time.Millisecond
+	briefCellsPerAge = 1000
 )
 
 // A cell gathers the steps since the last one was closed.
 type cell struct {
 	closesAt time.Duration // with the first step to end from then on
+	extra    time.Duration // of that, because the last cell's steps were brief
 	steps    int64
 	extents  [columnCount]extent
 	// The step and the time of the last reading from outside the loop.
@@ -41,6 +48,9 @@ func (c *cell) clear() {
 
 func (c *cell) addSteps(extents *[columnCount]extent, n int) {
 	c.steps += int64(n)
+	if extents[timeColumn].most >= int64(cellTime) { // steps are no longer brief
+		c.closesAt, c.extra = c.closesAt-c.extra, 0
+	}
 	for i, e := range extents {
 		old := &c.extents[i]
 		*old = extent{old.sum + e.sum, min(old.least, e.least), max(old.most, e.most)}
@@ -66,7 +76,7 @@ func (t *Tally) closeCell(step int64, at time.Duration) {
 		c.closesAt = math.MaxInt64
 		return
 	}
-	before := c.points.len
+	before, brief := c.points.len, c.extents[timeColumn].sum < c.steps*int64(briefStep)
 	for i, e := range c.extents {
 		unit := 1.0
 		if i <= waitColumn {
@@ -86,7 +96,11 @@ func (t *Tally) closeCell(step int64, at time.Duration) {
 			length = max(length, at/cellsPerAge)
 		}
 		length *= time.Duration(max(j.workers.Load(), 1))
-		c.closesAt = max(c.closesAt, at-burstTime) + length
+		c.extra = 0
+		if brief {
+			c.extra = max(0, min(at/briefCellsPerAge, briefCellTime)-length)
+		}
+		c.closesAt = max(c.closesAt, at-burstTime) + length + c.extra
 	}
 }
 
