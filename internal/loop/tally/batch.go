@@ -109,6 +109,10 @@ func (r *Recorder) End(samples, tokens, padding int, endsStep bool) {
 // describe notes how the open batch differs from one more step like the last. It
 // returns the head, with that step if it is the loop's own.
 func (r *Recorder) describe(w work, endsStep bool) (head uint64) {
+	if endsStep && w == r.work && !r.job.Has(Crowded|Synced) { // it only has timers
+		r.timers.EndStep()
+		return r.ring.head + oneStep
+	}
 	if endsStep && r.job.Sync != nil {
 		r.job.Sync()
 	}

@@ -89,7 +89,7 @@ func (t *Tally) addRegularReadings(p pile) bool {
 	}
 	// A reading that is not finite ends the loop's fast path, so none is here.
 	if s&noLoss == 0 {
-		t.addColumn(LossIndex, r.losses[p.from:], 1, p)
+		t.addColumn(LossIndex, r.losses[p.from:p.to], 1, p)
 	}
 	for i, index := range indexes[:width] {
 		t.addColumn(int(index), numbers[i:], width, p)
@@ -104,7 +104,7 @@ func (t *Tally) addColumn(index int, numbers []float64, stride int, p pile) {
 	v, column := &t.values[index], numbers[:p.len()]
 	if !v.watched || stride > 1 {
 		column = t.gathered[:p.len()]
-		if sum, least, most := gather(column, numbers, stride); !v.watched {
+		if sum, least, most := gather(&t.gathered, numbers, stride); !v.watched {
 			v.fresh.include(sum, least, most)
 		}
 	}
@@ -144,12 +144,12 @@ func (t *Tally) measureTimes(p pile, asks bool) (took, waited extent) {
 // integers, which takes no branch.
 //
 //go:noinline
-func gather(column, numbers []float64, stride int) (sum, least, most float64) {
-	low, high, at := int64(math.MaxInt64), int64(math.MinInt64), 0
-	for i := range column {
+func gather(column *[ringSize]float64, numbers []float64, stride int) (sum, least, most float64) {
+	low, high := int64(math.MaxInt64), int64(math.MinInt64)
+	for row, at := uint8(0), 0; uint(at) < uint(len(numbers)); row, at = row+1, at+stride {
 		x := numbers[at]
 		rank := flipNegative(int64(math.Float64bits(x)))
-		column[i], sum, low, high, at = x, sum+x, min(low, rank), max(high, rank), at+stride
+		column[row], sum, low, high = x, sum+x, min(low, rank), max(high, rank)
 	}
 	return sum, math.Float64frombits(uint64(flipNegative(low))), math.Float64frombits(uint64(flipNegative(high)))
 }
