@@ -54,7 +54,7 @@ func measureBlockedCollection() {
 	run := s.start()
 	defer run.End(nil)
 	var collections int
-	_, c := paired(*rounds, 5_000, t.bare, func(n int) {
+	_, c := paired(5_000, t.bare, func(n int) {
 		var stop atomic.Bool
 		done := make(chan struct{})
 		go func() {

@@ -17,7 +17,7 @@ import (
 	"strings"
 )
 
-var rounds = flag.Int("rounds", 31, "paired rounds of each comparison; the step loops take five short ones for each")
+var rounds = flag.Int("rounds", 31, "paired rounds of each comparison")
 
 func main() {
 	only := flag.String("only", "steps,workers,window,export,profiler,memory,operations", "the parts to run")

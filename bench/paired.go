@@ -76,13 +76,13 @@ func measure(l loop, steps int) cost {
 // paired runs the bare loop and each of the others once a round, and returns the
 // bare cost and what each of the others adds. The order is shuffled: in a fixed one,
 // the runs' timers keep falling in the turn of the same loop.
-func paired(rounds, steps int, bare loop, loops ...loop) (base cost, added []cost) {
+func paired(steps int, bare loop, loops ...loop) (base cost, added []cost) {
 	loops = append(loops, bare)
 	samples := make([][]cost, len(loops))
-	for round := -1; round < rounds; round++ { // the first is warm-up
+	for round := -1; round < *rounds; round++ { // the first is warm-up
 		costs := make([]cost, len(loops))
 		for _, i := range rand.Perm(len(loops)) {
-			loops[i](2000) // a run that has stood idle keeps its next thousand steps singly, as no busy one does
+			loops[i](steps / 25) // a run that has stood idle keeps its next thousand steps singly, as no busy one does
 			costs[i] = measure(loops[i], steps)
 		}
 		base := costs[len(loops)-1]

@@ -189,11 +189,10 @@ func compareSteps() {
 	defer d.close()
 	prom, otel, own := newPromPeer(t), newOTelPeer(t, s), s.start()
 	defer own.End(nil)
-	const short = 5 // more and shorter rounds, since these loops differ by less than a machine drifts in a long one
-	base, c := paired(*rounds*short, stepsPerRound/short, t.bare,
+	base, c := paired(stepsPerRound, t.bare,
 		t.ours(d.start()), t.ours(d.start(stockHooks())), t.oursIterated(d.start()), s.collected(t.ours(own)),
 		prom.plain, otel.plain, prom.iterated, t.clockOnly(1, 1, 0), t.clockOnly(1, 1, 1))
-	_, e := paired(*rounds*short, stepsPerRound/short, t.bareDetailed,
+	_, e := paired(stepsPerRound, t.bareDetailed,
 		t.oursDetailed(d.start(), false), t.oursDetailed(d.start(), true), prom.detailed(false), prom.detailed(true), t.clockOnly(4, 2, 1), t.clockOnly(4, 1, 2))
 
 	fmt.Printf("CPU time added to a step of %.0f ns, on one core. Writing history and metrics takes %.2f%% of a busy loop's time, which is included.\n\n", base.cpu, 100*background)
@@ -233,6 +232,6 @@ func (s sdk) collected(l loop) loop {
 func compareWindows() {
 	t, d := newTrainer(shortStep), newDefaults()
 	defer d.close()
-	_, c := paired(*rounds, 4*stepsPerRound, t.bare, t.ours(d.start(instrument.WithWindow(10))), t.ours(d.start(instrument.WithWindow(100_000))))
+	_, c := paired(4*stepsPerRound, t.bare, t.ours(d.start(instrument.WithWindow(10))), t.ours(d.start(instrument.WithWindow(100_000))))
 	fmt.Printf("A step costs %.0f ns with a window of 10, and %.0f ns with one of 100,000.\n", c[0].cpu, c[1].cpu)
 }

@@ -23,7 +23,7 @@ func compareWorkers() {
 	padded := make([]trainer, 3) // the one between keeps the other two off one cache line
 	padded[0], padded[2] = *first, *first
 	trainers, run, shared := []*trainer{&padded[0], &padded[2]}, d.start(), newPromPeer(first)
-	_, c := paired(*rounds, stepsPerRound, sideBySide(trainers, func(t *trainer) loop { return t.bare }),
+	_, c := paired(stepsPerRound, sideBySide(trainers, func(t *trainer) loop { return t.bare }),
 		sideBySide(trainers, func(t *trainer) loop {
 			return func(n int) {
 				w := run.Worker()
