@@ -116,9 +116,16 @@ func (t *trainer) oursDetailed(run *instrument.Run, chained bool) loop {
 				}
 			}
 			step.Loss(loss)
-			for _, name := range valueNames {
-				step.Record(name, loss)
-			}
+			step.Record("lr", loss)
+			step.Record("grad_norm", loss)
+			step.Record("accuracy", loss)
+			step.Record("weight_norm", loss)
+			step.Record("loss_scale", loss)
+			step.Record("aux_loss", loss)
+			step.Record("z_loss", loss)
+			step.Record("entropy", loss)
+			step.Record("kl", loss)
+			step.Record("reward", loss)
 			step.Done(counts)
 		}
 	}
