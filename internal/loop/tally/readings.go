@@ -35,6 +35,9 @@ func (r *Recorder) Loss(v float64) {
 }
 
 // Record records a value of the open batch, or else of the one that just ended.
+// A step may call it dozens of times, so it does without the check of the stack.
+//
+//go:nosplit
 func (r *Recorder) Record(name string, v float64) {
 	used, shape, indexes, numbers := uint(r.used), r.shape, r.readings.indexes, r.readings.numbers
 	slot := uint8(shape.width())
